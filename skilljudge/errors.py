@@ -1,0 +1,60 @@
+"""Every exception that skilljudge raises.
+
+SkillJudgeError
+├── UsageError      the arguments cannot work together
+├── LoadError       files could not be loaded; lists every problem
+└── GradingError    one thing could not be graded; becomes an `error` verdict
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class SkillJudgeError(Exception):
+    """The root of every error that skilljudge raises."""
+
+
+class UsageError(SkillJudgeError):
+    """The arguments cannot work together."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One thing that is wrong with a file, and how to fix it."""
+
+    path: str
+    line: int | None
+    message: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place}: {self.message} {self.fix}".rstrip()
+
+
+class LoadError(SkillJudgeError):
+    """Files could not be loaded. `problems` lists all that is wrong with them."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+    @classmethod
+    def at(cls, path: object, message: str, fix: str = "", line: int | None = None) -> "LoadError":
+        """The error for a single problem."""
+        return cls([Problem(str(path), line, message, fix)])
+
+
+class GradingError(SkillJudgeError):
+    """Something could not be graded. Raised inside a grader, it becomes an `error` verdict."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(cause, message)
+        self.cause = cause
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
