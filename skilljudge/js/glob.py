@@ -1,0 +1,60 @@
+"""The glob of the native `file_exists` grader."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from skilljudge.js.utf16 import to_code_units
+
+_LINE_ENDS = "\n\r\u2028\u2029"
+_WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?)")
+
+
+def glob_matches(glob: str, path: str) -> bool:
+    """Whether all of `path` matches `glob`.
+
+    `**/` is any number of folders, `**` any text on one line, `*` any text without `/`, and `?` one
+    UTF-16 unit, even `/`. All else is literal.
+    """
+    tokens, literals = _read(glob)
+    path = to_code_units(path)
+    if not all(literal in path for literal in literals):
+        return False
+    # Carrying every reachable position forward never backtracks, however many stars there are.
+    positions = [0]
+    for token in tokens:
+        positions = _advance(token, path, positions)
+    return len(path) in positions
+
+
+@lru_cache(maxsize=1024)
+def _read(glob: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """All the tokens of a glob, and the literal ones among them."""
+    pieces = _WILDCARD.split(to_code_units(glob))
+    return tuple(filter(None, pieces)), tuple(filter(None, pieces[::2]))
+
+
+def _advance(token: str, path: str, positions: list[int]) -> list[int]:
+    """Where `token` can end if it starts at one of `positions`. Both lists ascend."""
+    match token:
+        case "**/":
+            folders = _advance("/", path, _advance("**", path, positions))
+            return sorted({*positions, *folders})
+        case "**":
+            return list(_run_until(_LINE_ENDS, path, positions))
+        case "*":
+            return list(_run_until("/", path, positions))
+        case "?":
+            return [at + 1 for at in positions if at < len(path) and path[at] not in _LINE_ENDS]
+        case _:
+            return [at + len(token) for at in positions if path.startswith(token, at)]
+
+
+def _run_until(stops: str, path: str, positions: list[int]) -> Iterator[int]:
+    end = -1
+    for start in positions:
+        if start > end:
+            end = start
+            while end < len(path) and path[end] not in stops:
+                end += 1
+            yield from range(start, end + 1)

@@ -1,0 +1,69 @@
+"""The two ways to refuse a pattern, and the sizes above which one is refused."""
+
+import re
+
+from skilljudge.errors import GradingError
+
+MAX_LENGTH = 20_000
+"""Characters in a pattern."""
+
+MAX_DEPTH = 50
+"""Groups or classes inside one another."""
+
+MAX_SIZE = 200_000
+"""Elements once counted repeats are written out, which `regex` does when it compiles."""
+
+_PYTHON_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#[^)]*\)|\{(\d+)(,\d*)?\}|.", re.DOTALL)
+
+
+def invalid(reason: str) -> GradingError:
+    """The error for a pattern that its own language rejects."""
+    return GradingError("invalid_pattern", f"The pattern is invalid: {reason}.")
+
+
+def unsupported(construct: str) -> GradingError:
+    """The error for a pattern that cannot be matched faithfully."""
+    return GradingError("unsupported_pattern", f"The pattern is not supported: it has {construct}.")
+
+
+def check_length(source: str) -> None:
+    """Refuse a pattern that is longer than `MAX_LENGTH`."""
+    if len(source) > MAX_LENGTH:
+        raise unsupported(f"more than {MAX_LENGTH:,} characters")
+
+
+def check_depth(depth: int) -> None:
+    """Refuse nesting that is deeper than `MAX_DEPTH`."""
+    if depth > MAX_DEPTH:
+        raise unsupported(f"groups or classes nested more than {MAX_DEPTH} deep")
+
+
+def check_size(size: int) -> None:
+    """Refuse a pattern that is larger than `MAX_SIZE`."""
+    if size > MAX_SIZE:
+        raise unsupported(f"repeats or classes that expand to more than {MAX_SIZE:,} elements")
+
+
+def read_count(digits: str) -> int:
+    """A number in a pattern. Those too long for `int` are all alike: beyond any limit."""
+    return int(digits.lstrip("0")[:20] or "0")
+
+
+def check_python_pattern(source: str) -> None:
+    """Apply the limits on depth and size to a Python pattern, by an estimate that needs no parser."""
+    open_groups, last = [0], 0
+    for token in _PYTHON_TOKEN.finditer(source):
+        if token[0] == "(":
+            open_groups.append(0)
+            check_depth(len(open_groups) - 1)
+        elif token[0] == ")" and len(open_groups) > 1:
+            last = open_groups.pop()
+            open_groups[-1] += last
+        elif token[0] == "+" or token[1]:
+            open_groups[-1] += last * read_count(token[1] or "1")
+        elif token[0].isspace() or token[0].startswith("(?#"):
+            open_groups[-1] += 1  # may stand between a group and its count
+        else:
+            last = 1
+            open_groups[-1] += 1
+        check_size(open_groups[-1])
