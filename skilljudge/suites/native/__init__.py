@@ -1,0 +1,1 @@
+"""The suite format of `claude plugin eval`."""

@@ -1,0 +1,46 @@
+"""Reading a native suite: find its cases, then load each one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skilljudge.errors import LoadError, Problem
+from skilljudge.suites.case import Case
+from skilljudge.suites.findings import Findings
+from skilljudge.suites.native.case import read_case
+from skilljudge.suites.native.discovery import find_cases
+from skilljudge.suites.native.layout import find_layout
+from skilljudge.suites.native.mocks import MockFinder
+from skilljudge.suites.suite import Suite
+
+
+def read_native(path: Path) -> Suite | None:
+    """The suite at the path, or None if it is neither a folder nor a file of a case."""
+    findings = Findings()
+    if not (layout := find_layout(path, findings)):
+        return None
+    folders = find_cases(layout.start, findings)
+    if not folders:
+        fix = "A case is a folder with a `prompt.md` or a `case.yaml`."
+        none = Problem(str(layout.start), None, "There is no case here.", fix)
+        raise LoadError([none, *findings.problems, *findings.warnings])
+    mocks = MockFinder(layout, findings)
+    cases = []
+    for folder, listing in folders.items():
+        own = Findings()
+        if case := read_case(folder, listing, mocks, own):
+            cases.append(case)
+            findings.warnings += own.warnings
+        else:
+            # A warning is often the cause, as when no grader is left because none has frontmatter.
+            findings.problems += sorted(own.problems + own.warnings, key=lambda p: (p.path, p.line or 0))
+    _warn_of_repeated_names(cases, findings)
+    warnings, problems = (tuple(dict.fromkeys(each)) for each in (findings.warnings, findings.problems))
+    return Suite(tuple(cases), layout.root, layout.subject, warnings, problems)
+
+
+def _warn_of_repeated_names(cases: Sequence[Case], findings: Findings) -> None:
+    firsts: dict[str, Case] = {}
+    for case in cases:
+        if (first := firsts.setdefault(case.name, case)) is not case:
+            message = f"The case in {first.origin.directory} is also named `{case.name}`."
+            findings.warn(case.locate(Path()), message, "Rename one, or their runs cannot be told apart.")

@@ -1,0 +1,72 @@
+"""The parser events of a YAML text, with ruamel.yaml's leftovers from YAML 1.1 corrected."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.events import ScalarEvent
+from ruamel.yaml.scanner import Scanner
+
+# ruamel.yaml refuses these or takes them for line ends. To the native harness they are ordinary text.
+_MISREAD = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_PRIVATE_USE = range(0x10FFFD, 0xF0000, -1)
+_LONG_ESCAPE = re.compile(r"\\U(00(?:0[fF]|10)[0-9a-fA-F]{4})")
+_BLANKS = re.compile(r"[ \t]*")
+_LINE_END = "#\r\n\0"
+
+
+class _Scanner(Scanner):
+    """Takes a tab for a space wherever it does not indent."""
+
+    def scan_to_next_token(self) -> Any:
+        super().scan_to_next_token()
+        while self.reader.peek() == "\t":
+            blanks = self._blanks()
+            if self._indents() and self.reader.peek(len(blanks)) not in _LINE_END:
+                break
+            self.reader.forward(len(blanks))
+            super().scan_to_next_token()
+
+    def scan_plain_spaces(self, indent: Any, start_mark: Any) -> Any:
+        blanks = self._blanks()
+        if "\t" in blanks:
+            self.reader.forward(len(blanks))
+            if self.reader.peek() not in "\r\n":
+                return [blanks]
+        chunks = super().scan_plain_spaces(indent, start_mark)
+        if self.reader.peek() == "\t" and not self._indents():
+            self.reader.forward(len(self._blanks()))
+        return chunks
+
+    def scan_block_scalar_ignored_line(self, start_mark: Any) -> Any:
+        self.reader.forward(len(self._blanks()))
+        return super().scan_block_scalar_ignored_line(start_mark)
+
+    def _blanks(self) -> str:
+        found = _BLANKS.match(self.reader.buffer, self.reader.pointer)
+        return found[0] if found else ""
+
+    def _indents(self) -> bool:
+        return bool(self.reader.column <= self.indent)
+
+
+def events(text: str) -> Iterator[Any]:
+    """The events, as they are parsed. Raises ruamel.yaml's errors."""
+    hidden = _stand_ins(text)
+    restored = {stand_in: original for original, stand_in in hidden.items()}
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Scanner = _Scanner
+    for event in yaml.parse(text.translate(hidden) if hidden else text):
+        if hidden and isinstance(event, ScalarEvent):
+            event.value = event.value.translate(restored)
+        yield event
+
+
+def _stand_ins(text: str) -> dict[int, int]:
+    """For each character that would be misread, a private-use one that the text cannot yield."""
+    misread = set(_MISREAD.findall(text))
+    if not misread:
+        return {}
+    taken = {*map(ord, text), *(int(digits, 16) for digits in _LONG_ESCAPE.findall(text))}
+    return dict(zip(map(ord, misread), (code for code in _PRIVATE_USE if code not in taken), strict=False))
