@@ -53,6 +53,10 @@ class CharSet(msgspec.Struct, frozen=True):
     def __contains__(self, character: str) -> bool:
         return bisect_right(self.edges, ord(character)) % 2 == 1
 
+    def __le__(self, other: "CharSet") -> bool:
+        places = ((bisect_right(other.edges, start), stop) for start, stop in self.spans())
+        return all(place % 2 == 1 and stop <= other.edges[place] for place, stop in places)
+
     def __invert__(self) -> "CharSet":
         return CharSet(tuple(sorted({0, CODE_POINTS}.symmetric_difference(self.edges))))
 

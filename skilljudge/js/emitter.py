@@ -25,6 +25,7 @@ from skilljudge.js.tree import (
     walk,
 )
 
+_FEW_EDGES = 8
 _CAPITALS = CharSet.between("A", "Z")
 
 
@@ -131,7 +132,7 @@ def _ranges(members: CharSet, properties: tuple[str, ...]) -> str:
     written, rest = [], members
     for escape in properties:
         covered = property_members(escape)
-        if not covered - members and len((rest - covered).edges) < len(rest.edges):
+        if _FEW_EDGES < len(covered.edges) <= 2 * len(rest.edges) and covered <= members:
             written.append(escape)
             rest -= covered
     for start, stop in rest.spans():

@@ -31,8 +31,7 @@ def text_folding(root: Node) -> Folding:
 def fidelity(root: Node, folding: Folding) -> Fidelity:
     """What `regex` gets right about the matches of `root` in a text that is folded by `folding`."""
     nodes = list(walk(root))
-    repeats = (node for node in nodes if isinstance(node, Repeat))
-    loops = [repeat for repeat in repeats if not isinstance(repeat.body, Chars | Backreference)]
+    loops = [node for node in nodes if isinstance(node, Repeat) and not _is_plain(node)]
     if references := [node for node in nodes if isinstance(node, Backreference)]:
         # `regex` keeps captures from one turn of a loop to the next. It also never retries a loop at a
         # place where it once failed, although other captures might now let it succeed.
@@ -42,6 +41,14 @@ def fidelity(root: Node, folding: Folding) -> Fidelity:
     if any(loop.min != loop.max and _may_prefer_empty(loop.body) for loop in loops):
         return Fidelity.START_OF_MATCH
     return Fidelity.WHOLE_MATCH
+
+
+def _is_plain(repeat: Repeat) -> bool:
+    """Whether `regex` matches `repeat` rightly whatever the groups hold."""
+    if isinstance(repeat.body, Backreference):
+        # Inside a bounded range it overlooks the backreference, and remembers failures there too.
+        return repeat.max in (None, repeat.min)
+    return isinstance(repeat.body, Chars)
 
 
 def _may_prefer_empty(node: Node) -> bool:

@@ -46,9 +46,11 @@ class Folding(Enum):
 
 @lru_cache(maxsize=1024)
 def _close(members: CharSet, folding: Folding) -> CharSet:
-    if members - ASCII:
-        touched = (family for family in _families(folding) if any(each in members for each in family))
-        return members | CharSet.of("".join(touched))
+    if not members <= ASCII:
+        families = _families(folding)
+        candidates = members if len(members) < len(families) else families
+        related = "".join(families.get(each, "") for each in candidates if each in members)
+        return members | CharSet.of(each for each in related if each not in members)
     # Most patterns are ASCII, and should not pay for the table.
     closed = members | CharSet.of("".join(members & LETTERS).swapcase())
     if folding is Folding.UNICODE:
@@ -58,19 +60,19 @@ def _close(members: CharSet, folding: Folding) -> CharSet:
 
 @cache
 def _representatives(folding: Folding) -> dict[int, str]:
-    return {ord(member): family[0] for family in _families(folding) for member in family}
+    return {ord(member): family[0] for member, family in _families(folding).items()}
 
 
 @cache
-def _families(folding: Folding) -> tuple[str, ...]:
-    """Each group of characters that match one another, ascending within the group."""
+def _families(folding: Folding) -> dict[str, str]:
+    """For each character that has another case, all the characters that match it, ascending."""
     families: defaultdict[str, str] = defaultdict(str)
     for character in _maybe_cased():
         families[character.casefold() if folding is Folding.UNICODE else _legacy_upper(character)] += (
             character
         )
-    known = {"".join(sorted(pair)) for pair in _RECENT_PAIRS}
-    return tuple(known.union(family for family in families.values() if len(family) > 1))
+    every = [*families.values(), *("".join(sorted(pair)) for pair in _RECENT_PAIRS)]
+    return {member: family for family in every if len(family) > 1 for member in family}
 
 
 def _legacy_upper(character: str) -> str:

@@ -13,6 +13,9 @@ MAX_DEPTH = 50
 MAX_SIZE = 200_000
 """Elements once counted repeats are written out, which `regex` does when it compiles."""
 
+MAX_PROPERTIES = 200
+"""Uses of `\\p{...}`, each of which may stand for hundreds of ranges."""
+
 _PYTHON_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#[^)]*\)|\{(\d+)(,\d*)?\}|.", re.DOTALL)
 
 
@@ -42,6 +45,12 @@ def check_size(size: int) -> None:
     """Refuse a pattern that is larger than `MAX_SIZE`."""
     if size > MAX_SIZE:
         raise unsupported(f"repeats or classes that expand to more than {MAX_SIZE:,} elements")
+
+
+def check_properties(count: int) -> None:
+    """Refuse more uses of Unicode properties than `MAX_PROPERTIES`."""
+    if count > MAX_PROPERTIES:
+        raise unsupported(f"more than {MAX_PROPERTIES} Unicode properties")
 
 
 def read_count(digits: str) -> int:

@@ -92,8 +92,8 @@ class Scanner:
             hint = f" (write `Script={expression}`)" if expression in property_names.SCRIPTS else ""
             raise self.error(f"`{expression}` is not a Unicode property{hint}")
         self.properties.append(escape)
+        limits.check_properties(len(self.properties))
         members = property_members(escape)
-        limits.check_size(len(self.properties) * 200)  # hundreds of ranges each
         if not negated:
             return self.folding.close(members)
         # `v` folds case before it negates, and `u` after.
