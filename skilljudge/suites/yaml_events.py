@@ -13,11 +13,12 @@ _MISREAD = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\uf
 _PRIVATE_USE = range(0x10FFFD, 0xF0000, -1)
 _LONG_ESCAPE = re.compile(r"\\U(00(?:0[fF]|10)[0-9a-fA-F]{4})")
 _BLANKS = re.compile(r"[ \t]*")
+_HEADER_BEFORE_TAB = re.compile(r"([-+]?)([1-9]?)([-+]?)(?=\t)")
 _LINE_END = "#\r\n\0"
 
 
 class _Scanner(Scanner):
-    """Takes a tab for a space wherever it does not indent."""
+    """Takes a tab for a space wherever it does not indent, and shares the native parser's quirks."""
 
     def scan_to_next_token(self) -> Any:
         super().scan_to_next_token()
@@ -39,9 +40,48 @@ class _Scanner(Scanner):
             self.reader.forward(len(self._blanks()))
         return chunks
 
+    def scan_block_scalar_indicators(self, start_mark: Any) -> Any:
+        if not (header := _HEADER_BEFORE_TAB.match(self.reader.buffer, self.reader.pointer)):
+            return super().scan_block_scalar_indicators(start_mark)
+        self.reader.forward(len(header[0]))
+        return {"+": True, "-": False}.get(header[1] or header[3]), int(header[2] or 0) or None
+
     def scan_block_scalar_ignored_line(self, start_mark: Any) -> Any:
         self.reader.forward(len(self._blanks()))
         return super().scan_block_scalar_ignored_line(start_mark)
+
+    def scan_block_scalar_indentation(self) -> Any:
+        # ruamel.yaml refuses a first line of text that is indented further than a blank line above it.
+        breaks, indent = [], 0
+        while self.reader.peek() in " \r\n":
+            if self.reader.peek() == " ":
+                self.reader.forward()
+                indent = max(indent, self.reader.column)
+            else:
+                breaks.append(self.scan_line_break())
+        return breaks, indent, self.reader.get_mark()
+
+    def scan_flow_scalar_spaces(self, double: Any, start_mark: Any) -> Any:
+        # Between quotes, the native parser takes the first CRLF for two line ends, and so keeps one.
+        blanks = self._blanks()
+        if self.reader.prefix(len(blanks) + 2).endswith("\r\n"):
+            self.reader.forward(len(blanks) + 2)
+            return ["\n", *self.scan_flow_scalar_breaks(double, start_mark)]
+        return super().scan_flow_scalar_spaces(double, start_mark)
+
+    def fetch_flow_entry(self) -> None:
+        # Outside brackets, the native parser lets a value start with a comma.
+        if self.flow_level:
+            super().fetch_flow_entry()
+        else:
+            self.fetch_plain()
+
+    def fetch_key(self) -> None:
+        # ruamel.yaml takes the `?` of `[?a]` for the mark of a key.
+        if self.reader.peek(1) in " \t\r\n\0":
+            super().fetch_key()
+        else:
+            self.fetch_plain()
 
     def _blanks(self) -> str:
         found = _BLANKS.match(self.reader.buffer, self.reader.pointer)

@@ -31,7 +31,7 @@ _WORDS: dict[str, object] = {
     **dict.fromkeys([".nan", ".NaN", ".NAN"], math.nan),
 }
 _NUMBER = re.compile(
-    r"(?P<based>0x[0-9a-fA-F]{1,200}|0o[0-7]{1,200})|(?P<whole>[-+]?[0-9]{1,300})"
+    r"(?P<based>[-+]?0(?:x[0-9a-fA-F]{1,200}|o[0-7]{1,200}))|(?P<whole>[-+]?[0-9]{1,300})"
     r"|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
@@ -96,6 +96,9 @@ def _parse(text: str, first_line: int) -> _Node:
         return builder.document()
     except MarkedYAMLError as error:
         raise _syntax_refusal(error, text, first_line) from None
+    except UnicodeError:
+        fix = "Write the character itself, or use single quotes."
+        raise _Refusal(builder.line, "A `\\u` escape here is only half of a character.", fix) from None
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         # ruamel.yaml lets the last three out, for `"\UFFFFFFFF"` or `%YAML 1.9`.
         raise _Refusal(builder.line, f"This is not valid YAML: {error}.", _QUOTE_IT) from None
@@ -107,7 +110,9 @@ def _syntax_refusal(error: MarkedYAMLError, text: str, first_line: int) -> _Refu
     if error.context_mark and re.search("quoted|flow|simple key", error.context or ""):
         mark = error.context_mark
     fix = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else _QUOTE_IT
-    line = first_line + min(mark.line, len(text.rstrip().splitlines()))
+    if ":\xa0" in text:
+        fix = "Replace the no-break space after a colon with an ordinary one."
+    line = first_line + min(mark.line, text.rstrip().count("\n"))
     return _Refusal(line, f"This is not valid YAML: {error.problem}.", fix)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from skilljudge.errors import LoadError
 from skilljudge.suites.case import Case, Origin, Place
@@ -17,6 +16,7 @@ from skilljudge.suites.validation import shown, validate
 from skilljudge.suites.yaml_text import Document, parse_yaml
 
 _MAJOR_VERSION = re.compile(r"\s*(?:-[0-9]|\+?0*[01](?![0-9]))")
+_NEARLY_FRONTMATTER = re.compile(r"---[^\r\n]*[\r\n]\s*\w+:")
 _UNUSED = {"artifact_publish": (bool, "true or false"), "growthbook_overrides": (dict, "a mapping")}
 
 
@@ -48,7 +48,7 @@ def _read_files(folder: Path, listing: Listing, findings: Findings) -> tuple[Doc
     if "prompt.md" in listing.files:
         with findings.collecting():
             prompt_md = read_markdown(folder / "prompt.md", findings)
-    if prompt_md and not prompt_md.has_frontmatter and re.match(r"---.*\s+\w+:", prompt_md.body):
+    if prompt_md and not prompt_md.has_frontmatter and _NEARLY_FRONTMATTER.match(prompt_md.body):
         message = "This looks like frontmatter, but it is read as part of the prompt."
         findings.warn(prompt_md.front.path, message, "Make the very first line `---`.", prompt_md.body_line)
     return case_yaml, prompt_md
@@ -87,7 +87,7 @@ def _require_prompt(keys: CaseKeys, findings: Findings) -> None:
 
 
 def _take_keys_that_a_case_does_not_keep(keys: CaseKeys, findings: Findings) -> None:
-    version: Any = keys.values.pop("schema_version", "1")
+    version = keys.values.pop("schema_version", "1")
     if not (isinstance(version, str) and _MAJOR_VERSION.match(version)):
         message = f"`schema_version` cannot be {shown(version)}."
         findings.problems.append(keys.problem(("schema_version",), message, 'Write "1.1", with the quotes.'))

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.suites.disk import is_file, is_folder, name_of, upwards
+from skilljudge.suites.disk import is_file, is_folder, list_folder, name_of, upwards
 from skilljudge.suites.findings import Findings
 from skilljudge.suites.native.discovery import CASE_FILES, is_case
 from skilljudge.suites.plugin import EVALS, Plugin, enclosing_plugin, is_subject
+
+_NEARBY = 3
+"""A `results/` folder more levels above a case than this probably belongs to something else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +45,18 @@ def _evals_of(folder: Path, findings: Findings) -> Path | None:
     evals = plugin.evals if plugin and plugin.directory == folder else folder / EVALS
     if is_subject(folder):
         return None if is_case(folder) and not is_folder(evals) else evals
-    in_a_suite = is_case(folder) or name_of(folder) == EVALS or (plugin and plugin.evals in upwards(folder))
-    return evals if is_folder(evals) and not in_a_suite else None
+    if not is_folder(evals) or is_case(folder) or name_of(folder) == EVALS:
+        return None
+    return None if (plugin and plugin.evals in upwards(folder)) or _has_cases(folder) else evals
+
+
+def _has_cases(folder: Path) -> bool:
+    """Then a folder named `evals` beside them is only a group, and taking it would drop them."""
+    children = (folder / name for name in list_folder(folder).folders if name != EVALS)
+    return any(
+        is_file(child / "case.yaml") or (is_folder(child / "graders") and is_case(child))
+        for child in children
+    )
 
 
 def _root(start: Path, subject: Path | None, plugin: Plugin | None) -> Path:
@@ -52,10 +65,14 @@ def _root(start: Path, subject: Path | None, plugin: Plugin | None) -> Path:
         for folder in chain:
             if is_folder(folder) and folder.samefile(plugin.evals):
                 return folder
-    groups = chain[1:] if is_case(start) else chain
-    for folder in groups:
-        if name_of(folder) == EVALS and folder != subject:
+    one_case = is_case(start)
+    groups = chain[1:] if one_case else chain
+    for distance, folder in enumerate(groups):
+        if folder == subject:
+            break
+        has_results = is_folder(folder / "results")
+        if name_of(folder) == EVALS or (one_case and has_results and distance < _NEARBY):
             return folder
-        if folder == subject or is_folder(folder / ".git") or is_folder(folder / "results"):
+        if has_results or is_folder(folder / ".git"):
             break
     return groups[0] if groups else start

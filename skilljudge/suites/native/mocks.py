@@ -1,28 +1,18 @@
 """Which MCP tools are mocked for a case: `mocks/<server>/<tool>.md`, in its folder or an enclosing one."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal
 
-from skilljudge.errors import LoadError
-from skilljudge.models import Spec
 from skilljudge.runs.setting import Mock
 from skilljudge.suites.disk import is_folder, list_folder, upwards
 from skilljudge.suites.findings import Findings
-from skilljudge.suites.frontmatter import Markdown, read_markdown
+from skilljudge.suites.frontmatter import read_markdown
 from skilljudge.suites.native.layout import Layout
+from skilljudge.suites.native.mock_file import SERVER_FILE, check_mock_file
 from skilljudge.suites.plugin import Plugin, read_json_object, read_plugin
-from skilljudge.suites.validation import validate
 
-_SERVER_FILE = "_server.md"
-
-
-class _MockKeys(Spec):
-    type: Literal["fixed", "agent"] = "fixed"
-    expect: dict[str, Any] | None = None
-    error: bool = False
-    abort_when: str | None = None
-    tools: list[str] | None = None
+_NOT_IN_A_TOOL_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 class MockFinder:
@@ -38,10 +28,7 @@ class MockFinder:
         chain = upwards(case)
         tools = {tool for folder in chain[: chain.index(self._layout.root) + 1] for tool in self._in(folder)}
         plugins = self._plugins(case, plugin_paths) if tools else []
-        return tuple(
-            Mock(server, tool, next((plugin.name for plugin in plugins if server in plugin.servers), None))
-            for server, tool in sorted(tools)
-        )
+        return tuple(dict.fromkeys(_mock(server, tool, plugins) for server, tool in sorted(tools)))
 
     def _plugins(self, case: Path, paths: Sequence[Path]) -> list[Plugin]:
         if paths:
@@ -59,6 +46,19 @@ class MockFinder:
         return self._tools[folder]
 
 
+def _mock(folder: str, tool: str, plugins: list[Plugin]) -> Mock:
+    """A plugin's server can be mocked by its own name, or by the longer one in its tools' names."""
+    for plugin in plugins:
+        for server in sorted(plugin.servers):
+            if folder in (_segment(server), _segment(f"plugin_{plugin.name}_{server}")):
+                return Mock(_segment(server), tool, plugin.name)
+    return Mock(folder, tool)
+
+
+def _segment(name: str) -> str:
+    return _NOT_IN_A_TOOL_NAME.sub("_", name)
+
+
 def _read_mocks(folder: Path, findings: Findings) -> Iterator[tuple[str, str]]:
     listing = list_folder(folder)
     for name in listing.files:
@@ -67,6 +67,7 @@ def _read_mocks(folder: Path, findings: Findings) -> Iterator[tuple[str, str]]:
             findings.warn(folder / name, "This mocks nothing, because it is in no server's folder.", fix)
     for server in listing.folders:
         if not server.startswith("."):
+            _check_name(folder / server, server, findings)
             with findings.collecting():
                 yield from ((server, tool) for tool in _read_server(folder / server, findings))
 
@@ -74,34 +75,34 @@ def _read_mocks(folder: Path, findings: Findings) -> Iterator[tuple[str, str]]:
 def _read_server(folder: Path, findings: Findings) -> Iterator[str]:
     for name in list_folder(folder).files:
         if name == "_tools.json":
-            read_json_object(folder / name, findings)
-        elif name.endswith(".md"):
-            # A faulty file still counts, or calls to its tool would pass for calls that were never made.
-            if name != _SERVER_FILE:
-                yield name.removesuffix(".md")
+            _check_descriptions(folder / name, findings)
+        elif name.lower().endswith(".md") and not name.startswith("."):
             with findings.collecting():
-                file = read_markdown(folder / name, findings)
-                if name == _SERVER_FILE and isinstance(tools := file.fields.get("tools"), list):
-                    yield from (tool for tool in tools if isinstance(tool, str))
-                _check(file)
-        elif name.lower().endswith(".md"):
-            findings.warn(folder / name, "This is not read as a mock.", "End its name in `.md`.")
+                yield from _read_mock(folder / name, findings)
 
 
-def _check(file: Markdown) -> None:
-    keys = validate(_MockKeys, file.fields, file.front.problem)
-    for_a_server = file.front.path.name == _SERVER_FILE
-    rules = [
-        ("tools", for_a_server and not keys.tools, "`_server.md` names no tool.", "Add `tools: [a, b]`."),
-        ("tools", not for_a_server and keys.tools, "`tools` is only for `_server.md`.", "Remove it."),
-        (
-            "abort_when",
-            keys.type == "fixed" and keys.abort_when,
-            "`abort_when` needs `type: agent`.",
-            "Add that.",
-        ),
-    ]
-    if problems := [
-        file.front.problem((key,), message, fix) for key, broken, message, fix in rules if broken
-    ]:
-        raise LoadError(problems)
+def _read_mock(path: Path, findings: Findings) -> Iterator[str]:
+    """A faulty file still names its tools, or calls to them would pass for calls never made."""
+    if path.suffix != ".md":
+        findings.warn(path, "This is not read as a mock.", "End its name in `.md`.")
+        return
+    if path.name != SERVER_FILE:
+        _check_name(path, path.stem, findings)
+        yield path.stem
+    file = read_markdown(path, findings)
+    if path.name == SERVER_FILE and isinstance(tools := file.fields.get("tools"), list):
+        yield from (tool for tool in tools if isinstance(tool, str))
+    check_mock_file(file)
+
+
+def _check_name(path: Path, name: str, findings: Findings) -> None:
+    if _segment(name) != name:
+        message = "The name of a mocked server or tool can hold only letters, digits, `_` and `-`."
+        findings.warn(path, message, f"Call it `{_segment(name)}`.")
+
+
+def _check_descriptions(path: Path, findings: Findings) -> None:
+    earlier = len(findings.warnings)
+    tools = read_json_object(path, findings).get("tools")
+    if not isinstance(tools, list) and len(findings.warnings) == earlier:
+        findings.warn(path, "The file has no list of tools.", 'Write it as `{"tools": [{"name": ...}]}`.', 1)
