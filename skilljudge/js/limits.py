@@ -16,7 +16,7 @@ MAX_SIZE = 200_000
 MAX_PROPERTIES = 200
 """Uses of `\\p{...}`, each of which may stand for hundreds of ranges."""
 
-_PYTHON_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#[^)]*\)|\{(\d+)(,\d*)?\}|.", re.DOTALL)
+_PYTHON_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?|\(\?#[^)]*\)?|\{(\d+)(,\d*)?\}|.", re.DOTALL)
 
 
 def invalid(reason: str) -> GradingError:
@@ -60,6 +60,13 @@ def read_count(digits: str) -> int:
 
 def check_python_pattern(source: str) -> None:
     """Apply the limits on depth and size to a Python pattern, by an estimate that needs no parser."""
+    _check_python_tokens(source)
+    if re.search(r"\(\?\w*x", source):
+        # Verbose mode allows spaces and comments even inside a count.
+        _check_python_tokens(re.sub(r"(\\.)|\s|#.*", r"\1", source))
+
+
+def _check_python_tokens(source: str) -> None:
     open_groups, last = [0], 0
     for token in _PYTHON_TOKEN.finditer(source):
         if token[0] == "(":
@@ -70,7 +77,7 @@ def check_python_pattern(source: str) -> None:
             open_groups[-1] += last
         elif token[0] == "+" or token[1]:
             open_groups[-1] += last * read_count(token[1] or "1")
-        elif token[0].isspace() or token[0].startswith("(?#"):
+        elif token[0].startswith("(?#"):
             open_groups[-1] += 1  # may stand between a group and its count
         else:
             last = 1

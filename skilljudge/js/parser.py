@@ -48,6 +48,7 @@ class _Parser:
         self.names = [None if found["name"] is None else _group_name(found["name"]) for found in openings]
         scanner.has_named_groups = any(self.names)
         self.groups_seen = 0
+        self.references_seen = 0
         self.open_groups: set[int] = set()
         self.names_in_use: set[str] = set()
 
@@ -157,6 +158,8 @@ class _Parser:
     def _backreference(self) -> Node | None:
         if not (numbers := self._referenced_groups()):
             return None
+        self.references_seen += len(numbers)
+        limits.check_size(self.references_seen)
         # A group is unset while it is open, and so are all but one of the groups that share a name.
         closed = (number for number in numbers if number not in self.open_groups)
         return _sequence([Backreference(number, self.scanner.folding) for number in closed])
@@ -182,7 +185,7 @@ def _sequence(items: list[Node]) -> Node:
 def _group_name(written: str) -> str:
     name = to_code_points(re.sub(_NAME_ESCAPE, _unescape, written))
     if not regex.fullmatch(_NAME, name):
-        raise limits.invalid(f"`{written}` is not a valid group name")
+        raise limits.invalid(f"`{written[:40]}` is not a valid group name")
     return name
 
 

@@ -81,8 +81,8 @@ class Generator:
     def modifiers(self):
         """A row of single characters and anchors, some of them in a group with modifiers."""
         self._start(["a", "A", "\n", self.pick(ODD_CHARACTERS)], plain=False)
-        if "modifiers with v" not in self.features:
-            self.flags = self.flags.replace("v", "u")
+        if "modifiers with u or v" not in self.features:
+            self.flags = self.flags.removeprefix(self.mode)
         atoms = ["a", "A", ".", "^", "$", "[^a]", "[A-Z]", self._literal()]
         row = self.random.choices(atoms, k=self.pick([1, 2, 3]))
         source = "".join(f"{self.pick(MODIFIERS)}{atom})" if self._chance(0.6) else atom for atom in row)
@@ -172,13 +172,13 @@ class Generator:
 
     def _literal(self):
         character = self.pick(self.alphabet)
-        if character == "\0" and "NUL in a set" not in self.features:
-            return r"\x00"
         return f"\\{character}" if character in "\\{}[]^$./" else character
 
     def _escape(self):
         if self._chance(0.35 if self.mode else 0.03):
-            return f"\\{self.pick('ppP')}{{{self.pick(PROPERTIES)}}}"
+            name = self.pick(PROPERTIES)
+            if name != "ASCII" or "i" not in self.flags or "folded ASCII property" in self.features:
+                return f"\\{self.pick('ppP')}{{{name}}}"
         return self.pick(ESCAPES[:6] if self._chance(0.5) else ESCAPES)
 
     def _class(self, depth):
@@ -187,7 +187,8 @@ class Generator:
         else:
             parts = [self._range if self._chance(0.25) else lambda: self._operand(depth) for _ in range(3)]
             inside = "".join(part() for part in parts[: self.pick([0, 1, 1, 2, 2, 3, 3])])
-        return f"[{self.pick(['', '', '^'])}{inside}]"
+        may_negate = inside or self.mode != "v" or "[^] with v" in self.features
+        return f"[{self.pick(['', '', '^']) if may_negate else ''}{inside}]"
 
     def _range(self):
         own = "-".join(sorted([self._literal(), self._literal()], key=lambda end: end[-1]))

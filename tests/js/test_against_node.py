@@ -23,8 +23,9 @@ FEATURES = {
     "duplicate names": r"/(?<n>a)|(?<n>b)/",
     "modifiers": r"/(?i:a)/",
     "nested modifiers": r"/(?i:[^Z-ab]??)*/.exec('A')[0] === ''",
-    "modifiers with v": r"!/(?i:[A-Z])[A-Z]/v.test('Aa')",
-    "NUL in a set": r"RegExp('[\0]', 'v')",
+    "modifiers with u or v": r"!/(?i:[A-Z])[A-Z]/v.test('Aa')",
+    "folded ASCII property": r"!/\P{ASCII}/vi.test('\u017f')",
+    "[^] with v": r"/[^]??b/v.exec('ab').index === 0",
     "folded set operands": r"/[a&&A]/vi.test('a') && !/\P{Lu}/vi.test('a')",
     "folded short strings": r"/[\q{A}]/vi.test('A')",
 }
@@ -32,7 +33,7 @@ FEATURES = {
 MATCHES = r"""([source, flags, texts]) => {
     let pattern;
     try { pattern = RegExp(source, flags.replace("g", "") + "g") } catch { return null }
-    return texts.map(text => {
+    globalThis.work = () => texts.map(text => {
         const insidePair = at => at > 0 && text.codePointAt(at - 1) > 0xffff;
         const index = at => [...text.slice(0, at)].length;
         // Under `u` or `v` the standard never tries the middle of a surrogate pair, but Node does.
@@ -42,6 +43,7 @@ MATCHES = r"""([source, flags, texts]) => {
         const start = index(all[0].index) - insidePair(all[0].index);
         return [[start, all[0][0] ? index(all[0].index + all[0][0].length) : start], all.length];
     });
+    try { return require("vm").runInThisContext("work()", {timeout: 1000}) } catch { return "too slow" }
 }"""
 
 
@@ -72,17 +74,20 @@ def test_generated_patterns_match_as_in_node(kind):
     cases = as_parsed([generate() for _ in range(200 * SCALE)])
     tally, differences = Counter(), []
     for case, expected in zip(cases, node_map(MATCHES, cases), strict=True):
+        if expected == "too slow":
+            tally["too slow for Node"] += 1
+            continue
         ours = our_matches(*case)
         tally["invalid" if expected is None else "valid"] += 1
         if isinstance(ours, str):
             tally["refused"] += expected is not None
         elif ours != expected:
-            differences.append(ascii((case, expected, ours)))
+            differences.append(f"{case!a}: Node has {expected}, and we have {ours}")
         elif ours:
             tally.update("pairs that match" if count else "pairs that do not" for _, count in ours)
     print(kind, dict(tally))
-    assert sorted(differences, key=len)[:10] == []
-    assert tally["refused"] < tally["valid"] / 100
+    assert not differences, "\n".join(sorted(differences, key=len)[:10])
+    assert tally["refused"] + tally["too slow for Node"] < tally["valid"] / 100
     assert min(tally["pairs that match"], tally["pairs that do not"]) > len(cases) / 10
 
 

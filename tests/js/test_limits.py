@@ -31,6 +31,11 @@ def test_oversized_pattern_is_refused(source, reason, dialect):
     assert raised.value.cause == "unsupported_pattern"
 
 
+def test_verbose_python_pattern_cannot_hide_its_size():
+    with pytest.raises(GradingError, match="expand"):
+        compile_pattern("(?x) (a{1 000}) # [\n {1 000}", "", "python")
+
+
 @pytest.mark.parametrize(("piece", "reason"), [("[", "nested"), (r"\p{L}", "properties")])
 def test_oversized_unicode_pattern_is_refused(piece, reason):
     with pytest.raises(GradingError, match=reason):
