@@ -77,6 +77,4 @@ DIGITS = CharSet.between("0", "9")
 LETTERS = CharSet.between("A", "Z") | CharSet.between("a", "z")
 WORD = LETTERS | DIGITS | CharSet.of("_")
 LINE_ENDS = CharSet.of("\n\r\u2028\u2029")
-SPACES = (
-    LINE_ENDS | CharSet.between("\u2000", "\u200a") | CharSet.of("\t\v\f \xa0\u1680\u202f\u205f\u3000\ufeff")
-)
+SPACES = LINE_ENDS | CharSet.between("\u2000", "\u200a") | CharSet.of("\t\v\f \xa0\u1680\u202f\u205f\u3000\ufeff")

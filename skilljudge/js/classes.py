@@ -92,9 +92,7 @@ def _set_operation(scanner: Scanner, left: _Contents, operator: str) -> _Content
             raise scanner.error(f"`{operator}` or `]` must follow an operand of `{operator}`")
         right = _as_contents(scanner, _operand(scanner))
         if operator == "--":
-            left = _Contents(
-                left.members - right.members, left.strings - right.strings, left.may_hold_strings
-            )
+            left = _Contents(left.members - right.members, left.strings - right.strings, left.may_hold_strings)
         else:
             may_hold_strings = left.may_hold_strings and right.may_hold_strings
             left = _Contents(left.members & right.members, left.strings & right.strings, may_hold_strings)

@@ -68,9 +68,7 @@ def _families(folding: Folding) -> dict[str, str]:
     """For each character that has another case, all the characters that match it, ascending."""
     families: defaultdict[str, str] = defaultdict(str)
     for character in _maybe_cased():
-        families[character.casefold() if folding is Folding.UNICODE else _legacy_upper(character)] += (
-            character
-        )
+        families[character.casefold() if folding is Folding.UNICODE else _legacy_upper(character)] += character
     every = [*families.values(), *("".join(sorted(pair)) for pair in _RECENT_PAIRS)]
     return {member: family for family in every if len(family) > 1 for member in family}
 

@@ -133,9 +133,7 @@ class Scanner:
             if int(found[1], 16) >= CODE_POINTS:
                 raise self.error(f"`\\{found[0]}` is beyond the end of Unicode")
             return chr(int(found[1], 16))
-        if self.unicode and (
-            found := self.take_match(r"u(?ai:(d[89ab][\da-f]{2}))\\u(?ai:(d[c-f][\da-f]{2}))")
-        ):
+        if self.unicode and (found := self.take_match(r"u(?ai:(d[89ab][\da-f]{2}))\\u(?ai:(d[c-f][\da-f]{2}))")):
             return to_code_points(chr(int(found[1], 16)) + chr(int(found[2], 16)))
         if found := self.take_match(r"x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}"):
             return chr(int(found[0][1:], 16))

@@ -29,9 +29,7 @@ _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 def validate(model: type[Model], data: Mapping[str, Any], blame: Blame) -> Model:
     """The model, or a LoadError with one problem for each mistake. A null never stands for a default."""
     blanks = list(_blanks(model, data))
-    problems = [
-        blame(keys, f"`{_dotted(keys)}` has no value.", "Give it one, or remove it.") for keys in blanks
-    ]
+    problems = [blame(keys, f"`{_dotted(keys)}` has no value.", "Give it one, or remove it.") for keys in blanks]
     try:
         built = model.model_validate(data)
     except ValidationError as error:
@@ -119,9 +117,7 @@ def _choices(listed: str) -> list[str]:
     return re.findall(r"'([^']*)'", listed) or [listed]
 
 
-def _explain(
-    model: type[BaseModel], mistakes: dict[Keys, list[ErrorDetails]]
-) -> Iterator[tuple[Keys, str, str]]:
+def _explain(model: type[BaseModel], mistakes: dict[Keys, list[ErrorDetails]]) -> Iterator[tuple[Keys, str, str]]:
     unknown = {
         keys: _known_keys(model, keys, errors[0])
         for keys, errors in mistakes.items()
@@ -147,9 +143,7 @@ def _explain(
 def _known_keys(model: type[BaseModel], keys: Keys, error: ErrorDetails) -> list[str]:
     models = [model]
     for key in keys[:-1]:
-        fields = [
-            each.model_fields[key] for each in models if isinstance(key, str) and key in each.model_fields
-        ]
+        fields = [each.model_fields[key] for each in models if isinstance(key, str) and key in each.model_fields]
         models = [inner for field in fields for inner in _models_in(field.annotation)] or models
     tagged = [
         each

@@ -83,9 +83,7 @@ def record_run(case: str, number: int, script: Respond) -> None:
     print(f"{case}/{number}: native graders failed:", [g["name"] for g in run["graders"] if not g["passed"]])
 
 
-def record_fixture(
-    prompt: str, script: Respond, stream: str | None = None, session: str | None = None
-) -> None:
+def record_fixture(prompt: str, script: Respond, stream: str | None = None, session: str | None = None) -> None:
     """Records one conversation, and saves its stream, its session log or both under the names given."""
     with scratch_folder() as scratch:
         output = claude(

@@ -11,8 +11,7 @@ GET_TICKET = "mcp__tracker__get_ticket"
 BREAKING = "## Breaking\n\n- `--token` is gone. Set `API_TOKEN` instead.\n"
 ADDED = "## Added\n\n- Export reports as CSV.\n"
 CHANGELOG = (
-    "# 2.4.1\n\n## Fixed\n\n- CSV exports keep their last row.\n"
-    "- Password reset links no longer expire at once."
+    "# 2.4.1\n\n## Fixed\n\n- CSV exports keep their last row.\n- Password reset links no longer expire at once."
 )
 
 

@@ -11,9 +11,7 @@ CONVERSATION_ROWS = {"user", "assistant", "system", "attachment"}
 DROPPED_KEYS = {"rendered", "capabilities", "terminal_slash_commands", "messaging_socket_path"}
 
 
-def save_scrubbed(
-    recording: str, destination: Path, places: dict[Path, str], *, session: bool = False
-) -> None:
+def save_scrubbed(recording: str, destination: Path, places: dict[Path, str], *, session: bool = False) -> None:
     """Writes a stream or a session log, with each path in `places` replaced by its stand-in."""
     for path, stand_in in sorted(places.items(), key=lambda place: -len(str(place[0]))):
         recording = recording.replace(str(path), stand_in).replace(_slug(str(path)), _slug(stand_in))

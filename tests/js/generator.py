@@ -61,9 +61,7 @@ class Generator:
         """Backreferences in a pattern that repeats no group."""
         self._start(["a", "a", "b", self.pick("aA")], plain=True)
         self.referring, self.repeats_groups = True, False
-        source = (
-            f"{self._term(0)}({self._disjunction(1)}){self._alternative(2)}{self._term(2)}§{self._term(1)}"
-        )
+        source = f"{self._term(0)}({self._disjunction(1)}){self._alternative(2)}{self._term(2)}§{self._term(1)}"
         self.groups += 1
         return self._finish(source, longest=10)
 
@@ -74,9 +72,7 @@ class Generator:
         options = ["a", "[^b]", "[ac]", ".", "b.", "ab", "bc?", "c+", ""]
         loop = f"(?:{'|'.join(self.random.sample(options, self.pick([2, 2, 3])))})*{self.pick(['', '?'])}"
         source = self._term(1) + loop + self.pick(["a", "b", "c", "[^a]"]) + self._term(1)
-        return self._finish(
-            self.pick(["{}", "{}", "(?<={})", "(?!{}).", "(?:{})+$"]).format(source), longest=10
-        )
+        return self._finish(self.pick(["{}", "{}", "(?<={})", "(?!{}).", "(?:{})+$"]).format(source), longest=10)
 
     def modifiers(self):
         """A row of single characters and anchors, some of them in a group with modifiers."""
@@ -125,14 +121,10 @@ class Generator:
 
     def _finish(self, source, longest):
         # References are filled in last, so that they may point forward.
-        targets = [f"\\{number + 1}" for number in range(self.groups)] + [
-            f"\\k<{name}>" for name in self.names
-        ]
+        targets = [f"\\{number + 1}" for number in range(self.groups)] + [f"\\k<{name}>" for name in self.names]
         while "§" in source:
             source = source.replace("§", self.pick(targets or ["a"]), 1)
-        texts = [
-            "".join(self.random.choices(self.alphabet, k=self.random.randint(0, longest))) for _ in range(6)
-        ]
+        texts = ["".join(self.random.choices(self.alphabet, k=self.random.randint(0, longest))) for _ in range(6)]
         return source, self.flags, [*texts, texts[0] + texts[0].swapcase()[: longest - len(texts[0])]]
 
     def _disjunction(self, depth):

@@ -55,10 +55,7 @@ def as_parsed(value):
 def our_matches(source, flags, texts):
     try:
         pattern = compile_pattern(source, flags)
-        return [
-            [(found := pattern.search(text)) and [found.start, found.end], pattern.count(text)]
-            for text in texts
-        ]
+        return [[(found := pattern.search(text)) and [found.start, found.end], pattern.count(text)] for text in texts]
     except GradingError as error:
         return None if error.cause == "invalid_pattern" else error.cause
 
@@ -126,9 +123,7 @@ def random_value(rng, depth):
         return "".join(rng.choices([*ODD_CHARACTERS, '"', "\x7f", "\x1f", "\f", "a"], k=rng.randrange(4)))
 
     def key():
-        return rng.choice(
-            [text(), text(), str(rng.randint(-1, 12)), "01", "1.5", str(2**32 - rng.randrange(4))]
-        )
+        return rng.choice([text(), text(), str(rng.randint(-1, 12)), "01", "1.5", str(2**32 - rng.randrange(4))])
 
     scalars = [
         text(),

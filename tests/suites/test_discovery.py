@@ -14,9 +14,7 @@ def names(path):
     return [case.name for case in load_suite(path).cases]
 
 
-@pytest.mark.parametrize(
-    ("evals", "manifest"), [("evals", {}), ("qa/x", {"experimental": {"evals": "./qa/x"}})]
-)
+@pytest.mark.parametrize(("evals", "manifest"), [("evals", {}), ("qa/x", {"experimental": {"evals": "./qa/x"}})])
 @pytest.mark.parametrize(
     ("given", "found"),
     [("p", "abc"), ("p/{}", "abc"), ("p/{}/g", "bc"), ("p/{}/g/b", "b"), ("p/{}/g/b/prompt.md", "b")],
@@ -66,9 +64,7 @@ def test_a_group_named_evals_does_not_hide_the_cases_beside_it(write_case):
     assert names("qa") == ["a", "b"]
 
 
-@pytest.mark.parametrize(
-    "manifest", ["{bad", "[]", "[" * 100_000, '{"experimental": {"evals": "../qa"}}'], ids=len
-)
+@pytest.mark.parametrize("manifest", ["{bad", "[]", "[" * 100_000, '{"experimental": {"evals": "../qa"}}'], ids=len)
 def test_a_faulty_manifest_is_a_warning(write, write_case, manifest):
     write({MANIFEST: manifest})
     write_case(at="p/evals/c")

@@ -9,9 +9,7 @@ def agent(front=""):
 
 
 def test_a_case_has_its_own_mocks_and_those_above_it(write, write_case):
-    write(
-        {"evals/mocks/s/a.md": "", "evals/g/mocks/s/_server.md": agent("tools: [a, b]"), "mocks/s/no.md": ""}
-    )
+    write({"evals/mocks/s/a.md": "", "evals/g/mocks/s/_server.md": agent("tools: [a, b]"), "mocks/s/no.md": ""})
     write({"evals/mocks/s/fixtures/no.md": "", "evals/mocks/.replay/no.md": "", "evals/mocks/s/.no.md": ""})
     write_case({"mocks/t/c.md": "---\nexpect: {id: '/^[(|]\\(a/'}\n---\n"}, "evals/g/c")
     write_case(at="evals/h")

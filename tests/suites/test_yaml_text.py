@@ -24,10 +24,7 @@ def refusal(text):
 @pytest.mark.parametrize(
     ("written", "value"),
     [
-        *[
-            (text, text)
-            for text in ("yes", "off", "2026-01-02", "12:30", "1_0", "0b1", "=", "tRUE", ",x", "1e")
-        ],
+        *[(text, text) for text in ("yes", "off", "2026-01-02", "12:30", "1_0", "0b1", "=", "tRUE", ",x", "1e")],
         *[(f"a{odd}b", f"a{odd}b") for odd in "\t\x01\x7f\x85\u2028\ufeff"],
         *[("", None), ("~", None), ("True", True), (".inf", math.inf), (".5", 0.5), ("'2'", "2")],
         *[
@@ -129,12 +126,7 @@ def test_any_json_in_frontmatter_reads_back_with_its_lines(write):
     for _ in range(200):
         fields = {f"k{n}": random_value(rng, 3) for n in range(3)}
         lines = [f"{key}: {json.dumps(v, ensure_ascii=rng.random() < 0.5)}" for key, v in fields.items()]
-        write(
-            {
-                "a.md": rng.choice(["", "\ufeff"])
-                + rng.choice(["\n", "\r\n"]).join(["---", *lines, "---", "b"])
-            }
-        )
+        write({"a.md": rng.choice(["", "\ufeff"]) + rng.choice(["\n", "\r\n"]).join(["---", *lines, "---", "b"])})
         file = read_markdown(Path("a.md"), Findings())
         assert (file.fields, file.body, file.body_line) == (fields, "b", 6)
         assert [file.front.line((key,)) for key in fields] == [2, 3, 4]

@@ -102,9 +102,7 @@ def test_requests_are_served_at_the_same_time():
 
 @needs_cli
 def test_the_cli_plays_a_script(tmp_path):
-    script = agent_script(
-        lambda request: tool_use("Write", file_path=f"{request.cwd}/a.txt", content="one"), "Saved."
-    )
+    script = agent_script(lambda request: tool_use("Write", file_path=f"{request.cwd}/a.txt", content="one"), "Saved.")
     with ModelServer(script) as server:
         done = subprocess.run(
             [CLI, "-p", "Save it", "--permission-mode", "dontAsk", "--allowedTools", "Write"],

@@ -100,7 +100,5 @@ def _take_keys_that_a_case_does_not_keep(keys: CaseKeys, findings: Findings) -> 
 def _prompt_place(keys: CaseKeys, prompt_md: Markdown | None) -> Place:
     document, section = keys.places["prompt"]
     line = prompt_md.body_line if prompt_md and prompt_md.body else document.line((*section, "prompt"))
-    key_lines = {
-        key: document.line((*at, key)) for key, (other, at) in keys.places.items() if other is document
-    }
+    key_lines = {key: document.line((*at, key)) for key, (other, at) in keys.places.items() if other is document}
     return Place(document.path, line, {**key_lines, "prompt": line})

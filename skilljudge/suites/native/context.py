@@ -19,9 +19,7 @@ def check_context(folder: Path, keys: CaseKeys, findings: Findings) -> None:
         _check_file(folder, key, keys, findings)
     for index, given in _texts(keys.values.get("add_dirs")):
         if fault := _fault(folder, given, "folder"):
-            findings.warnings.append(
-                keys.problem(("add_dirs", index), f"`add_dirs` {fault}.", _PUT_IT_INSIDE)
-            )
+            findings.warnings.append(keys.problem(("add_dirs", index), f"`add_dirs` {fault}.", _PUT_IT_INSIDE))
     for index, given in _texts(keys.values.get("plugins")):
         if not is_folder(folder / given):
             message, fix = (
@@ -41,9 +39,7 @@ def check_grader_files(folder: Path, graders: list[Placed], findings: Findings) 
     for grader, place in graders:
         given = getattr(grader, "baseline_file", None)
         if isinstance(given, str) and (fault := _fault(folder, given, "file")):
-            findings.warn(
-                place.path, f"`baseline_file` {fault}.", _PUT_IT_INSIDE, place.key_lines["baseline_file"]
-            )
+            findings.warn(place.path, f"`baseline_file` {fault}.", _PUT_IT_INSIDE, place.key_lines["baseline_file"])
 
 
 def _check_file(folder: Path, key: str, keys: CaseKeys, findings: Findings) -> None:

@@ -55,9 +55,7 @@ class CaseKeys:
             if key in _IN_PROMPT_MD:
                 self.values[key], self.places[key] = value, (file.front, ())
                 continue
-            fix = (
-                f"Move it {_HOMES[key]} in `case.yaml`." if key in _HOMES else suggestion(key, _IN_PROMPT_MD)
-            )
+            fix = f"Move it {_HOMES[key]} in `case.yaml`." if key in _HOMES else suggestion(key, _IN_PROMPT_MD)
             fix = "Write the prompt below the frontmatter." if key == "prompt" else fix
             findings.problems.append(file.front.problem((key,), f"`{key}` is not a key of `prompt.md`.", fix))
         if file.body:

@@ -53,10 +53,7 @@ def _evals_of(folder: Path, findings: Findings) -> Path | None:
 def _has_cases(folder: Path) -> bool:
     """Then a folder named `evals` beside them is only a group, and taking it would drop them."""
     children = (folder / name for name in list_folder(folder).folders if name != EVALS)
-    return any(
-        is_file(child / "case.yaml") or (is_folder(child / "graders") and is_case(child))
-        for child in children
-    )
+    return any(is_file(child / "case.yaml") or (is_folder(child / "graders") and is_case(child)) for child in children)
 
 
 def _root(start: Path, subject: Path | None, plugin: Plugin | None) -> Path:

@@ -1,0 +1,67 @@
+"""The command line. Each command imports its workflow only when it runs, so that `--help` is quick."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from skilljudge import __version__
+from skilljudge.cli import replay, show
+from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG, INTERRUPTED
+from skilljudge.errors import SkillJudgeError
+
+COMMANDS = (replay, show)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="skilljudge",
+        description="Pay for an agent run once, grade it as often as you like, and know whether the grader is right.",
+        epilog=EPILOG,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"skilljudge {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        name, about = command.__name__.rpartition(".")[2], command.__doc__ or ""
+        # A flag that is not given stays unset, so that pyproject.toml and then the library supply its default.
+        subparser = commands.add_parser(
+            name,
+            help=about,
+            description=about,
+            epilog=EPILOG,
+            allow_abbrev=False,
+            argument_default=argparse.SUPPRESS,
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(command=command.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    given = vars(build_parser().parse_args(arguments))
+    try:
+        from skilljudge.cli.config import configured_defaults
+
+        code: int = given.pop("command")(configured_defaults() | given)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print(
+            "\nInterrupted. What was paid for is kept, and the same command goes on from there.",
+            file=sys.stderr,
+        )
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again at exit.
+        return BAD_INPUT
+    except (SkillJudgeError, OSError) as error:
+        from skilljudge.reports.words import printable
+
+        print(printable(str(error)), file=sys.stderr)
+        return BAD_INPUT
+    return code

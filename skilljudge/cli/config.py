@@ -1,0 +1,56 @@
+"""Defaults from `[tool.skilljudge]` in the nearest pyproject.toml."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from skilljudge.errors import LoadError, Problem
+from skilljudge.files import MAX_TEXT_BYTES, read_bytes, read_text
+from skilljudge.models import Spec
+
+
+class Config(Spec):
+    """What may be configured. Flags that run a suite's scripts or grant trust are only ever typed."""
+
+    threshold: float | None = None
+    allow_missing: bool | None = None
+    judge: str | None = None
+    votes: int | None = None
+    concurrency: int | None = None
+    cache: str | bool | None = None
+    """Relative to pyproject.toml."""
+    offline: bool | None = None
+    batch: bool | None = None
+    max_cost_usd: float | None = None
+    judge_price: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    judge_context: int | None = None
+    judge_timeout: float | None = None
+
+
+def configured_defaults() -> dict[str, Any]:
+    here = Path.cwd()
+    path = next((file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None)
+    if path is None or b"tool.skilljudge" not in read_bytes(path, MAX_TEXT_BYTES):
+        return {}
+    defaults = _read(path).model_dump(exclude_none=True)
+    if isinstance(defaults.get("cache"), str):
+        defaults["cache"] = path.parent / defaults["cache"]
+    return defaults
+
+
+def _read(path: Path) -> Config:
+    import tomllib
+
+    from skilljudge.suites.validation import validate
+
+    text = read_text(path)
+    try:
+        table = tomllib.loads(text).get("tool", {}).get("skilljudge", {})
+    except tomllib.TOMLDecodeError as error:
+        raise LoadError.at(path, f"This is not valid TOML: {error}.", "Correct it.") from error
+    line = text.count("\n", 0, text.index("tool.skilljudge")) + 1
+    if not isinstance(table, dict):
+        raise LoadError.at(path, "`tool.skilljudge` is not a table.", "Write `[tool.skilljudge]`.", line)
+    fields = {key.replace("-", "_"): value for key, value in table.items()}
+    return validate(Config, fields, lambda keys, message, fix: Problem(str(path), line, message, fix))

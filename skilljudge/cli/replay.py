@@ -1,0 +1,45 @@
+"""Grade saved runs against a suite."""
+
+import argparse
+from pathlib import Path
+
+from skilljudge.cli import flags as shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suite", type=Path, metavar="SUITE", help="an evals folder, a plugin, one case or a suite file")
+    add(
+        "runs",
+        type=Path,
+        nargs="*",
+        default=[],
+        metavar="RUNS",
+        help="results folders or transcripts (default: the newest in results/)",
+    )
+    add("--threshold", type=float, metavar="SCORE", help="the score that passes, from 0 to 1 (default: 1)")
+    add("--allow-missing", action="store_true", help="skip the cases that have no runs")
+    add("--scaffold", action="store_true", help="run scaffold scripts, to learn which files are new")
+    shared.add_commands_flag(parser)
+    shared.add_selection_flags(parser)
+    shared.add_judge_flags(parser)
+    shared.add_output_flags(parser)
+
+
+def run(flags: shared.Flags) -> int:
+    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.cli.progress import showing_progress
+    from skilljudge.errors import LoadError
+    from skilljudge.suites.loading import read_suite
+    from skilljudge.workflows.replay import ReplayOptions, replay
+
+    check_reports(flags)
+    suite = read_suite(flags["suite"])
+    if suite.problems and not suite.cases:
+        raise LoadError([*suite.warnings, *suite.problems])
+    try:
+        with showing_progress() as progress:
+            result = replay(suite, flags["runs"] or None, progress=progress, **shared.options_for(ReplayOptions, flags))
+    except LoadError as error:
+        raise LoadError([*suite.problems, *error.problems]) from error
+    return deliver(result, flags)

@@ -1,0 +1,23 @@
+"""Print what is read from a transcript, a suite or a saved result."""
+
+import argparse
+from pathlib import Path
+
+from skilljudge.cli import exit_codes
+from skilljudge.cli import flags as shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", type=Path, metavar="PATH")
+    shared.add_output_flags(parser)
+
+
+def run(flags: shared.Flags) -> int:
+    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.workflows.show import ShownSuite, show
+
+    check_reports(flags)
+    shown = show(flags["path"])
+    code = deliver(shown, flags)
+    # Showing a failed result is not a failure.
+    return code if isinstance(shown, ShownSuite) else exit_codes.PASSED

@@ -1,0 +1,47 @@
+"""Reading within size limits, and writing without ever leaving half a file."""
+
+import os
+import stat
+from pathlib import Path
+
+from skilljudge.errors import LoadError
+
+MEGABYTE = 1024 * 1024
+MAX_TEXT_BYTES = 10 * MEGABYTE
+
+StrPath = str | os.PathLike[str]
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The contents of a regular file of at most `limit` bytes."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise LoadError.at(path, "This is not a regular file.", "Give the path of a file.")
+        if status.st_size > limit:
+            raise LoadError.at(path, f"The file is over the limit of {limit // MEGABYTE} MB.", "Shorten it.")
+        with path.open("rb", buffering=0) as file:
+            return file.readall()
+    except OSError as error:
+        raise LoadError.at(path, f"Cannot read it: {error.strerror}.", "Check the path.") from error
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The text of a UTF-8 file, without its BOM and with its line ends as they are."""
+    data = read_bytes(path, limit)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise LoadError.at(path, "The file is not UTF-8 text.", "Save it as UTF-8.", line) from error
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace the file in one step, making its folder if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

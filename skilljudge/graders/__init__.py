@@ -1,0 +1,1 @@
+"""Graders, one to a file, with the targets and call selection that they share."""

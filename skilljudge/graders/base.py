@@ -1,0 +1,32 @@
+"""What all graders share."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field, PositiveFloat
+
+from skilljudge.graders.verdict import Verdict
+from skilljudge.models import Spec
+from skilljudge.runs.run import Run
+from skilljudge.runs.setting import Setting
+
+
+class Grader(Spec):
+    """Looks at one part of a run and gives a verdict. Subclass it and write `check`."""
+
+    type: str = "custom"
+    name: str | None = Field(default=None, min_length=1)
+    """Unique within its case; `<type>-<n>` if left out."""
+    weight: PositiveFloat = 1
+    arm: Literal["with-only", "both"] | None = None
+    """With two arms, a `with-only` grader is shown for the `with` arm and scored in neither."""
+
+    body_field: ClassVar[str | None] = None
+    """The field that the body of a grader file fills."""
+
+    def check(self, run: Run) -> Verdict | bool:
+        """Grade the run. Raise GradingError if that cannot be done."""
+        raise NotImplementedError(f"{type(self).__name__} must define check(self, run).")
+
+    def needs_subject(self, setting: Setting) -> bool:
+        """Whether only a run with the subject could pass, so that `arm` defaults to `with-only`."""
+        return False

@@ -1,0 +1,46 @@
+"""The `baseline` grader."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from skilljudge.errors import GradingError
+from skilljudge.graders.criteria import Criterion
+from skilljudge.graders.exhibits import Focus, background_of, case_transcript, work_of
+from skilljudge.graders.judged import JudgedGrader
+from skilljudge.judges.question import Exhibit, Question
+from skilljudge.runs.run import Run
+from skilljudge.runs.workspace import Absent
+
+
+class Baseline(JudgedGrader):
+    """Passes when the judge finds the run no worse, by the criteria, than a saved one."""
+
+    type: Literal["baseline"] = "baseline"
+    baseline_file: str = Field(min_length=1)
+    """A transcript in the case's folder."""
+    criteria: str = Field(min_length=1)
+    focus: Focus = "trace"
+
+    body_field: ClassVar[str] = "criteria"
+
+    def checklist(self) -> Sequence[Criterion]:
+        return [Criterion(text=self.criteria.replace("\r\n", "\n"))]
+
+    def questioner(self, run: Run) -> Callable[[Criterion], Question]:
+        return lambda criterion: Question(
+            f"The work is at least as good as the baseline run, in this respect:\n{criterion.text}",
+            work_of(run, self.focus),
+            (*background_of(run, self.focus), *self._baseline(run)),
+        )
+
+    def _baseline(self, run: Run) -> list[Exhibit]:
+        path = (run.setting.directory or Path()) / self.baseline_file
+        try:
+            exhibits = work_of(Run(case_transcript(path, run), setting=run.setting), self.focus)
+        except Absent as absent:
+            raise GradingError("not_recorded", f"The baseline lacks the focus. {absent}") from absent
+        return [replace(exhibit, label=f"in the baseline run, {exhibit.label}") for exhibit in exhibits]

@@ -1,0 +1,49 @@
+"""The `command` grader."""
+
+import os
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, PositiveFloat
+
+from skilljudge.errors import GradingError
+from skilljudge.graders.base import Grader
+from skilljudge.graders.verdict import Verdict
+from skilljudge.models import well_formed
+from skilljudge.runs.run import Run
+
+_SHELL_COULD_NOT_START_IT = (126, 127)
+_CREDENTIALS = ("ANTHROPIC_", "CLAUDE", "OPENAI_")
+
+
+class Command(Grader):
+    """Passes when a program exits 0 in a copy of the workspace. It gets the reply on standard input."""
+
+    type: Literal["command"] = "command"
+    command: Annotated[str, Field(pattern=r"\S")] | Annotated[list[str], Field(min_length=1)]
+    """A shell line, or a program and its arguments. `$SKILLJUDGE_CASE_DIR` is the case's folder."""
+    timeout_seconds: PositiveFloat = 60
+
+    body_field: ClassVar[str] = "command"
+
+    def check(self, run: Run) -> Verdict:
+        import tempfile
+
+        from skilljudge.process import run_program
+
+        shown = f"`{self.command if isinstance(self.command, str) else ' '.join(self.command)}`"
+        # The program may run what the agent wrote, so it does not get the judge's keys.
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_CREDENTIALS)}
+        env["SKILLJUDGE_CASE_DIR"] = str((run.setting.directory or Path()).resolve())
+        reply = well_formed(run.reply).encode()
+        with tempfile.TemporaryDirectory(prefix="skilljudge-", ignore_cleanup_errors=True) as folder:
+            run.workspace.copy_to(Path(folder))
+            try:
+                done = run_program(self.command, cwd=Path(folder), env=env, timeout=self.timeout_seconds, stdin=reply)
+            except OSError as error:
+                raise GradingError("command_not_started", f"{shown} could not start: {error}") from error
+        if done.code is None:
+            raise GradingError("command_timeout", f"{shown} was stopped after {self.timeout_seconds:g} s.")
+        if done.code in _SHELL_COULD_NOT_START_IT:
+            raise GradingError("command_not_started", f"{shown} could not start: {done.last_words()}")
+        return Verdict.of(done.code == 0, f"{shown} exited {done.code}. {done.last_words()}".rstrip())

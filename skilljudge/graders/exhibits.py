@@ -1,0 +1,101 @@
+"""What a judge is shown of a run: its background, and the work in focus."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from skilljudge.errors import GradingError, LoadError
+from skilljudge.graders.readable_trace import trace_exhibit
+from skilljudge.graders.targets import Target, Value, read_target
+from skilljudge.judges.question import Exhibit, Image
+from skilljudge.runs.content import image_type, is_binary
+from skilljudge.runs.formats import read_transcript
+from skilljudge.runs.run import Run
+from skilljudge.runs.source import Source
+from skilljudge.runs.transcript import Call, Message, Transcript
+
+Focus = Target | Annotated[list[Target], Field(min_length=1)]
+
+_LABELS = {
+    "reply": "the agent's final reply",
+    "last_message": "the agent's final reply",
+    "files": "the list of files that the agent made",
+    "mock_calls": "the agent's calls to its services, one to a line",
+}
+
+
+def targets_in(focus: Focus) -> list[Target]:
+    return focus if isinstance(focus, list) else [focus]
+
+
+def background_of(run: Run, focus: Focus) -> tuple[Exhibit, ...]:
+    """The history, the task and the reference answer, where the run has them."""
+    exhibits = []
+    if run.setting.history_file:
+        history = case_transcript(run.setting.history_file, run).steps
+    else:
+        history = [] if "trace" in targets_in(focus) else _before_the_last_prompt(run.transcript)
+    if history:
+        exhibits.append(trace_exhibit("the conversation before the task", history))
+    if run.prompt:
+        exhibits.append(Exhibit.of("the task that the agent was given", run.prompt))
+    if run.setting.reference:
+        exhibits.append(Exhibit.of("a reference answer, which the agent did not see", run.setting.reference))
+    return tuple(exhibits)
+
+
+def work_of(run: Run, focus: Focus) -> tuple[Exhibit, ...]:
+    """The focus. Raises Absent if the agent did not make it, and GradingError if it is known only in part."""
+    return tuple(exhibit for target in targets_in(focus) for exhibit in _exhibits(run, target))
+
+
+def case_transcript(path: Path, run: Run) -> Transcript:
+    """A transcript that belongs to the case. It goes to the judge, so it must be in the case's folder."""
+    folder = run.setting.directory
+    if folder and not path.resolve().is_relative_to(folder.resolve()):
+        raise GradingError("outside_case", f"{path} is outside the case's folder. Move it there.")
+    try:
+        source = Source.of_file(path)
+    except LoadError as error:
+        raise GradingError("unreadable_file", str(error)) from error
+    transcript = read_transcript(source)
+    if source.damage or not (transcript.steps or transcript.reply):
+        raise GradingError("unreadable_file", f"{path}: {transcript.ending_detail}")
+    return transcript
+
+
+def _exhibits(run: Run, target: Target) -> Iterator[Exhibit]:
+    if target == "trace":
+        run.calls  # noqa: B018  (raises if they are not recorded)
+        _require_all(run.transcript.missing_calls)
+        yield trace_exhibit("all that the agent said and did", run.transcript.steps)
+        return
+    evidence = read_target(target, run)
+    _require_all(evidence.doubt)
+    if isinstance(target, str):
+        yield Exhibit.of(_LABELS[target], evidence.values[0].text)
+    else:
+        yield from map(_exhibit, evidence.values) if evidence.values else [Exhibit.of(evidence.label, "")]
+
+
+def _require_all(doubt: str | None) -> None:
+    if doubt:
+        raise GradingError("not_recorded", f"The judge would see only part of the focus. {doubt}")
+
+
+def _exhibit(value: Value) -> Exhibit:
+    if isinstance(value.content, str):
+        return Exhibit.of(value.label, value.content)
+    if media_type := image_type(value.content):
+        return Exhibit(f"the image {value.label}", image=Image(media_type, value.content))
+    if is_binary(value.content):
+        raise GradingError("not_text", f"{value.label} is neither text nor an image, so a judge cannot read it.")
+    return Exhibit.of(f"the file {value.label}", value.text)
+
+
+def _before_the_last_prompt(transcript: Transcript) -> list[Message | Call]:
+    steps = transcript.steps
+    prompts = [i for i, s in enumerate(steps) if isinstance(s, Message) and s.role == "user" and not s.subagent]
+    return steps[: prompts[-1]] if len(prompts) > 1 else []

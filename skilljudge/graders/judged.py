@@ -1,0 +1,78 @@
+"""What the graders that ask a judge share."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from skilljudge.errors import GradingError
+from skilljudge.graders.base import Grader
+from skilljudge.graders.criteria import Criterion
+from skilljudge.graders.verdict import CriterionVerdict, Verdict
+from skilljudge.judges.question import Question
+from skilljudge.judges.voting import CREDIT, Ruling
+from skilljudge.runs.run import Run
+from skilljudge.runs.workspace import Absent
+
+if TYPE_CHECKING:
+    from skilljudge.judges.panel import Panel
+
+_OUTCOMES: dict[float, Any] = {credit: outcome for outcome, credit in CREDIT.items()}
+
+
+class JudgedGrader(Grader):
+    """A grader that puts each of its criteria to a judge, alone."""
+
+    @abstractmethod
+    def checklist(self) -> Sequence[Criterion]:
+        """The criteria."""
+
+    @abstractmethod
+    def questioner(self, run: Run) -> Callable[[Criterion], Question]:
+        """A function that gives the question on this run for each criterion."""
+
+    def check(self, run: Run) -> Verdict:
+        return Verdict(outcome="skipped", explanation="The judge was not asked.")
+
+    async def judge(self, run: Run, panel: "Panel") -> Verdict:
+        """Grade the run."""
+        import asyncio
+
+        question_on = self.questioner(run)
+
+        async def ask(criterion: Criterion) -> CriterionVerdict | None:
+            try:
+                ruling = await panel.ask(question_on(criterion))
+            except Absent as absent:
+                return _verdict(criterion, 0, 0, explanation=str(absent))
+            except GradingError as error:
+                return _verdict(criterion, 0, 1, explanation=error.message, cause=error.cause)
+            return _ruled(criterion, ruling) if ruling else None
+
+        answers = await asyncio.gather(*map(ask, self.checklist()))
+        criteria = tuple(answer for answer in answers if answer)
+        return self.conclude(criteria) if len(criteria) == len(answers) else self.check(run)
+
+    def conclude(self, criteria: tuple[CriterionVerdict, ...]) -> Verdict:
+        """The verdict of a grader that has one criterion."""
+        [only] = criteria
+        outcome = "fail" if only.outcome == "partial" else only.outcome
+        return Verdict(outcome=outcome, explanation=only.explanation, cause=only.cause, criteria=criteria)
+
+
+def _ruled(criterion: Criterion, ruling: Ruling) -> CriterionVerdict:
+    outcome = _OUTCOMES[ruling.low] if ruling.is_decided else "error"
+    agreeing = [vote for vote in ruling.votes if vote.verdict == outcome]
+    explanation = next((vote.explanation for vote in agreeing if vote.explanation), "The judge gave no reason.")
+    if any(vote.verdict != "error" for vote in ruling.votes):
+        explanation += f" (Votes: {', '.join(vote.verdict for vote in ruling.votes)}.)"
+    if any(vote.unverified for vote in agreeing):
+        explanation += " (The judge quoted text that is not there.)"
+    if ruling.cuts:
+        explanation += f" (To fit the judge: {'; '.join(ruling.cuts)}.)"
+    cause = (agreeing[0].cause or "judge_error") if outcome == "error" else None
+    return _verdict(criterion, ruling.low, ruling.high, explanation=explanation, cause=cause, votes=ruling.votes)
+
+
+def _verdict(criterion: Criterion, low: float, high: float, **fields: Any) -> CriterionVerdict:
+    outcome: Any = _OUTCOMES[low] if low == high else "error"
+    return CriterionVerdict(**criterion.model_dump(), outcome=outcome, credit=low, credit_max=high, **fields)

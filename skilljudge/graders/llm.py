@@ -1,0 +1,33 @@
+"""The `llm` grader."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from skilljudge.graders.criteria import Criterion
+from skilljudge.graders.exhibits import Focus, background_of, work_of
+from skilljudge.graders.judged import JudgedGrader
+from skilljudge.graders.mock_calls import only_the_subject_is_mocked
+from skilljudge.judges.question import Question
+from skilljudge.runs.run import Run
+from skilljudge.runs.setting import Setting
+
+
+class Llm(JudgedGrader):
+    """Passes when most of the judge's votes say that the focus meets the criteria, taken as one."""
+
+    type: Literal["llm"] = "llm"
+    criteria: str = Field(min_length=1)
+    focus: Focus = "reply"
+
+    body_field: ClassVar[str] = "criteria"
+
+    def checklist(self) -> Sequence[Criterion]:
+        return [Criterion(text=self.criteria.replace("\r\n", "\n"))]
+
+    def questioner(self, run: Run) -> Callable[[Criterion], Question]:
+        return lambda criterion: Question(criterion.text, work_of(run, self.focus), background_of(run, self.focus))
+
+    def needs_subject(self, setting: Setting) -> bool:
+        return self.focus == "mock_calls" and only_the_subject_is_mocked(setting)

@@ -1,0 +1,29 @@
+"""The grader types that a file can name."""
+
+from skilljudge.graders.base import Grader
+from skilljudge.graders.baseline import Baseline
+from skilljudge.graders.budget import Budget
+from skilljudge.graders.command import Command
+from skilljudge.graders.file_exists import FileExists
+from skilljudge.graders.json_value import Json
+from skilljudge.graders.llm import Llm
+from skilljudge.graders.regex import Regex
+from skilljudge.graders.subject_used import AgentUsed, SkillUsed
+from skilljudge.graders.tool_calls import ToolCalls
+from skilljudge.graders.tool_order import ToolOrder
+from skilljudge.graders.tool_used import ToolUsed
+
+GRADER_TYPES: dict[str, type[Grader]] = {
+    "regex": Regex,
+    "tool_used": ToolUsed,
+    "tool_order": ToolOrder,
+    "file_exists": FileExists,
+    "llm": Llm,
+    "baseline": Baseline,
+    "tool_calls": ToolCalls,
+    "skill_used": SkillUsed,
+    "agent_used": AgentUsed,
+    "json": Json,
+    "budget": Budget,
+    "command": Command,
+}

@@ -1,0 +1,127 @@
+"""Targets: the parts of a run that a grader can look at."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from skilljudge.errors import GradingError
+from skilljudge.graders.describe import counted, listing
+from skilljudge.graders.jsonpath import JsonPath, find
+from skilljudge.graders.mock_calls import mock_calls_text
+from skilljudge.graders.selection import CallSelection, StatusFilter, as_text
+from skilljudge.js import glob_matches
+from skilljudge.models import Spec
+from skilljudge.runs.content import image_type
+from skilljudge.runs.run import Run
+from skilljudge.runs.workspace import Absent
+
+
+class Value(NamedTuple):
+    """One text of a target, or the bytes of one file."""
+
+    label: str
+    content: str | bytes
+
+    @property
+    def text(self) -> str:
+        """The content as text. Raises GradingError for an image."""
+        if isinstance(self.content, str):
+            return self.content
+        if image_type(self.content):
+            raise GradingError("not_text", f"{self.label} is an image. Use an `llm` grader on it.")
+        return self.content.decode("utf-8-sig", errors="replace")
+
+
+@dataclass(slots=True)
+class Evidence:
+    """All that a target holds in one run."""
+
+    label: str
+    values: list[Value]
+    doubt: str | None = None
+    """Why there may be more than `values` holds."""
+    note: str = ""
+    """A remark for the end of the explanation."""
+
+
+class File(Spec):
+    """The final contents of one file, new or not."""
+
+    source: Literal["file"] = "file"
+    path: str = Field(min_length=1)
+
+    def read(self, run: Run) -> Evidence:
+        value = Value(self.path, run.workspace.read(self.path))
+        return Evidence(self.path, [value], note=run.workspace.note)
+
+
+class Glob(Spec):
+    """The final contents of every file that matches, new or not."""
+
+    source: Literal["glob"] = "glob"
+    path: str = Field(min_length=1)
+
+    def read(self, run: Run) -> Evidence:
+        workspace = run.workspace
+        present = workspace.present()
+        doubt = present.doubt_about(self.path)
+        values = []
+        for path in present.paths:
+            if glob_matches(self.path, path):
+                try:
+                    values.append(Value(path, workspace.read(path)))
+                except GradingError as error:
+                    doubt = error.message
+        if not values and not doubt:
+            raise Absent(f"No file matches {self.path}. Files: {listing(present.paths)}.{workspace.note}")
+        return Evidence(f"{counted(len(values), 'file')} matching {self.path}", values, doubt, workspace.note)
+
+
+class ToolInput(CallSelection):
+    """One decoded argument of each selected call."""
+
+    source: Literal["tool"] = "tool"
+    field: JsonPath = "$"
+    """Which argument. The default is all of them, as JSON text."""
+    status: StatusFilter = "succeeded"
+
+    def read(self, run: Run) -> Evidence:
+        selected = self.select(run)
+        values = [
+            Value(f"{self.field} of {call.tool} call {number}", as_text(value))
+            for number, call in enumerate(selected.calls, 1)
+            for value in find(self.field, call.input)
+        ]
+        label = f"{self.field} of {counted(len(selected.calls), 'call')} to {self.described()}"
+        if selected.calls and not values:
+            keys = {key for call in selected.calls if isinstance(call.input, dict) for key in call.input}
+            raise GradingError("missing_field", f"There is no {label}. They have: {listing(sorted(keys))}.")
+        return Evidence(label, values, selected.doubt)
+
+
+Target = (
+    Literal["reply", "last_message", "trace", "files", "mock_calls"]
+    | Annotated[File | Glob | ToolInput, Field(discriminator="source")]
+)
+
+
+def read_target(target: Target, run: Run) -> Evidence:
+    """What the target holds. Raises Absent if the agent did not make it, GradingError if that is unknown."""
+    match target:
+        case "reply":
+            return _single("the reply", run.reply)
+        case "last_message":
+            return _single("the last message", run.transcript.last_message)
+        case "trace":
+            return _single("the trace", run.trace)
+        case "mock_calls":
+            return _single("the mocked calls", mock_calls_text(run), run.transcript.missing_calls)
+        case "files":
+            new = run.workspace.created()
+            return _single("the list of new files", "\n".join(new.paths), new.doubt_about("**"), run.workspace.note)
+    return target.read(run)
+
+
+def _single(label: str, text: str, doubt: str | None = None, note: str = "") -> Evidence:
+    return Evidence(label, [Value(label, text)], doubt, note)

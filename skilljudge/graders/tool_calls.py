@@ -1,0 +1,36 @@
+"""The `tool_calls` grader."""
+
+from typing import Literal, Self
+
+from pydantic import NonNegativeInt, model_validator
+
+from skilljudge.graders.base import Grader
+from skilljudge.graders.counting import expected, within
+from skilljudge.graders.describe import counted
+from skilljudge.graders.selection import CallSelection
+from skilljudge.graders.tool_used import tools_called
+from skilljudge.graders.verdict import Verdict
+from skilljudge.runs.run import Run
+
+
+class ToolCalls(Grader, CallSelection):
+    """Passes when the number of selected tool calls is within bounds."""
+
+    type: Literal["tool_calls"] = "tool_calls"
+    min: NonNegativeInt | None = None
+    max: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _has_bounds(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give `min`, `max` or both")
+        if self.max is not None and (self.min or 0) > self.max:
+            raise ValueError("`min` is above `max`, so nothing can pass")
+        return self
+
+    def check(self, run: Run) -> Verdict:
+        selected = self.select(run)
+        count, low = len(selected.calls), self.min or 0
+        passed = within(count, low, self.max, extra=selected.extra, doubt=selected.doubt)
+        found = f"{counted(count, 'call')} to {self.described()}, expected {expected(low, self.max)}."
+        return Verdict.of(passed, found if passed or count else found + tools_called(run))

@@ -1,0 +1,60 @@
+"""What a grader says about a run."""
+
+from typing import Literal
+
+from skilljudge.errors import GradingError
+from skilljudge.judges.vote import Vote
+from skilljudge.models import Outcome, Record, Text, optional
+
+
+class CriterionVerdict(Record):
+    """What the judge said about one criterion."""
+
+    text: Text
+    section: Text | None = None
+    """The file that the criterion is about, if it stands under `## File:`."""
+    weight: float = 1
+    required: bool = False
+    outcome: Literal["pass", "partial", "fail", "error"]
+    credit: float
+    """1 for a pass, 0.5 for partial credit and 0 for a fail, with each vote that erred counted as a fail."""
+    credit_max: float
+    """The same, with each vote that erred counted as a pass."""
+    explanation: Text = ""
+    cause: str | None = optional()
+    votes: tuple[Vote, ...] = ()
+
+
+class Verdict(Record):
+    """One grader's outcome on one run, and why."""
+
+    grader: Text = ""
+    outcome: Outcome
+    weight: float = 1
+    scored: bool = True
+    """False if it is shown but left out of the score."""
+    explanation: Text = ""
+    cause: str | None = optional()
+    """For an `error`: what broke, in a word that programs can match."""
+    matched: Text | None = optional()
+    """The text that a pattern found."""
+    score: float | None = optional()
+    """For a rubric: the share of the weight that was earned."""
+    criteria: tuple[CriterionVerdict, ...] | None = optional()
+
+    @classmethod
+    def of(cls, passed: bool, explanation: str = "") -> "Verdict":
+        """A pass or a fail."""
+        return cls(outcome="pass" if passed else "fail", explanation=explanation)
+
+    @classmethod
+    def error(cls, cause: str, explanation: str) -> "Verdict":
+        """The run could not be graded, which says nothing about the agent."""
+        return cls(outcome="error", cause=cause, explanation=explanation)
+
+    @classmethod
+    def of_exception(cls, error: Exception) -> "Verdict":
+        """The `error` verdict for something that was raised while grading."""
+        if isinstance(error, GradingError):
+            return cls.error(error.cause, error.message)
+        return cls.error("grader_crashed", f"The grader raised {type(error).__name__}: {error}")

@@ -1,0 +1,1 @@
+"""Asking a model about one criterion: prompt, votes, cache, cost and backends."""

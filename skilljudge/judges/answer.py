@@ -1,0 +1,63 @@
+"""Reading a judge's answer. Anything but one well-formed verdict is an error, never a default."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from skilljudge.judges.request import JudgeRequest
+from skilljudge.judges.vote import Vote
+from skilljudge.models import well_formed
+
+_CODE_BLOCK = re.compile(r"```(?:json)?\s*\n(.*)\n\s*```", re.DOTALL)
+_VERDICT_KEY = re.compile(r'(?<!\\)"verdict"\s*:\s*"(\w*)"')
+
+
+def read_answer(blocks: Sequence[str], allows_partial: bool) -> Vote:
+    """The vote in the text blocks of an answer that ended normally."""
+    raw = "\n".join(blocks)
+    if not raw.strip():
+        return Vote.error("empty_answer", "The judge's answer has no text.")
+    if len({verdict.lower() for verdict in _VERDICT_KEY.findall(raw)}) > 1:
+        return Vote.error("conflicting_verdicts", "The judge's answer holds verdicts that disagree.", raw)
+    last = blocks[-1].strip()
+    fenced = _CODE_BLOCK.fullmatch(last)
+    try:
+        answer = json.loads(fenced[1] if fenced else last)
+    except (ValueError, RecursionError):
+        answer = None
+    if not isinstance(answer, dict):
+        return Vote.error("not_json", "The judge did not answer with one JSON object.", raw)
+    return _vote(answer, raw, allows_partial)
+
+
+def _vote(answer: dict[str, Any], raw: str, allows_partial: bool) -> Vote:
+    verdict, explanation, evidence = (answer.get(key) for key in ("verdict", "explanation", "evidence"))
+    if verdict is None:
+        return Vote.error("missing_verdict", "The judge's answer has no verdict.", raw)
+    verdict = str(verdict).strip().lower()  # Constrained output may still drift in case.
+    if verdict not in ("pass", "fail", *(["partial"] if allows_partial else [])):
+        return Vote.error("unknown_verdict", f"The judge's verdict, {verdict[:40]!r}, was not on offer.", raw)
+    if (
+        not isinstance(explanation, str)
+        or not isinstance(evidence, list)
+        or not all(isinstance(q, str) for q in evidence)
+    ):
+        return Vote.error("malformed_answer", "The judge's answer lacks its evidence or its explanation.", raw)
+    return Vote.model_validate({"verdict": verdict, "explanation": explanation, "evidence": evidence})
+
+
+def with_quotes_checked(votes: Sequence[Vote], request: JudgeRequest) -> tuple[Vote, ...]:
+    """The votes, with each quote that is not in what the judge was shown marked as unverified."""
+    shown = [spaced(exhibit.text) for exhibit in request.shown] if any(v.evidence for v in votes) else []
+
+    def checked(vote: Vote) -> Vote:
+        missing = tuple(quote for quote in vote.evidence if not any(spaced(quote) in text for text in shown))
+        return vote.model_copy(update={"unverified": missing}) if missing else vote
+
+    return tuple(map(checked, votes))
+
+
+def spaced(text: str) -> str:
+    """The text with each run of white space as one space, which is all the freedom that a quote has."""
+    return " ".join(well_formed(text).split())

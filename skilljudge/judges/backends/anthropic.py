@@ -1,0 +1,174 @@
+"""The default judge: Claude through the Messages API."""
+
+import base64
+import os
+import re
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+from skilljudge.judges.answer import read_answer
+from skilljudge.judges.backends.sdk import DEFAULT_TIMEOUT_SECONDS, NO_JUDGE, SdkJudge
+from skilljudge.judges.faults import JudgeFault
+from skilljudge.judges.question import Image
+from skilljudge.judges.request import JudgeRequest
+from skilljudge.judges.threads import in_thread
+from skilljudge.judges.vote import Vote
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+MAX_TOKENS = 16_000
+"""Thinking counts against this, so a small cap can end an answer before it begins."""
+
+_STOPS = {
+    "refusal": ("refusal", "The judge's model refused to answer."),
+    "max_tokens": ("cut_off", "The judge's answer was cut off at its token limit."),
+    "model_context_window_exceeded": ("cut_off", "The judge ran out of context. Set --judge-context lower."),
+    "schema_enforcement_failed": (
+        "schema_not_enforced",
+        "The judge's answer could not be held to its schema.",
+    ),
+}
+
+
+class AnthropicJudge(SdkJudge):
+    """Claude through the anthropic SDK. Pass your own `client`, sync or async, for Bedrock or Vertex."""
+
+    backend = "anthropic"
+    key_fix = "Set ANTHROPIC_API_KEY, or use your Claude Code login with --judge claude-cli."
+    caches_prefix = True
+
+    def __init__(
+        self,
+        model: str = DEFAULT_MODEL,
+        *,
+        client: Any = None,
+        effort: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT_SECONDS,
+    ) -> None:
+        super().__init__(model, client, os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com", timeout)
+        self._effort = effort
+        self.identity = f"{self.name} max_tokens={MAX_TOKENS} effort={effort}"
+        self.context_tokens = context_of(model)
+
+    def wire_form(self, request: JudgeRequest) -> dict[str, Any]:
+        content = content_blocks(request)
+        content[-2]["cache_control"] = {"type": "ephemeral"}
+        effort = {"effort": self._effort} if self._effort else {}
+        return {
+            "model": self.model,
+            "max_tokens": MAX_TOKENS,
+            "system": request.system,
+            "messages": [{"role": "user", "content": content}],
+            "output_config": {"format": {"type": "json_schema", "schema": request.schema}, **effort},
+        }
+
+    async def vote(self, request: JudgeRequest, n: int) -> Sequence[Vote]:
+        body = self.wire_form(request)
+        messages = [await self._send(lambda client: client.messages.create(**body)) for _ in range(n)]
+        return [_vote(message, request.question.allows_partial) for message in messages]
+
+    async def submit(self, requests: Mapping[str, JudgeRequest]) -> str:
+        if not hasattr(self._client.messages, "batches"):
+            raise JudgeFault("no_batches", "This client has no Message Batches. Drop --batch.", "job")
+        rows = [{"custom_id": name, "params": self.wire_form(request)} for name, request in requests.items()]
+        try:
+            batch = await self._send(lambda client: client.messages.batches.create(requests=rows))
+        except JudgeFault as fault:
+            if fault.cause == "unknown_model":
+                raise JudgeFault("no_batches", "This server has no Message Batches. Drop --batch.", "job") from fault
+            if fault.cause in ("timeout", "connection_failed"):
+                fault.reach = "service"  # It may have been accepted, and sending it again would pay twice.
+            raise
+        if not isinstance(getattr(batch, "id", None), str):
+            raise JudgeFault.of_stranger(batch)
+        return str(batch.id)
+
+    async def collect(self, batch: str, allows_partial: Mapping[str, bool]) -> Mapping[str, Vote | JudgeFault] | None:
+        try:
+            state = await self._send(lambda client: client.messages.batches.retrieve(batch))
+            if not getattr(state, "processing_status", None):
+                raise JudgeFault.of_stranger(state)
+            if state.processing_status != "ended":
+                return None
+            stream = await self._send(lambda client: client.messages.batches.results(batch))
+        except JudgeFault as fault:
+            if fault.cause == "unknown_model":
+                raise JudgeFault("batch_lost", f"The batch {batch} is gone. Run it again to send a new one.") from fault
+            raise
+        try:
+            rows = [row async for row in stream] if self._is_async else await in_thread(lambda: list(stream))
+        except Exception as error:  # The SDK does not wrap what goes wrong in the middle of a download.
+            raise JudgeFault.of_connection(error, timed_out=False) from error
+        return {row.custom_id: _batched(row.result, allows_partial.get(row.custom_id, False)) for row in rows}
+
+    def _sdk(self) -> ModuleType:
+        import anthropic
+
+        return anthropic
+
+    def _new_client(self) -> Any:
+        sdk = self._sdk()
+        try:
+            client = sdk.Anthropic()
+        except sdk.AnthropicError as error:
+            raise JudgeFault("no_credentials", f"{error} {self.key_fix} {NO_JUDGE}", "job") from error
+        if not (client.api_key or client.auth_token or client.credentials or "Authorization" in client.default_headers):
+            raise JudgeFault("no_credentials", f"The judge has no credentials. {self.key_fix} {NO_JUDGE}", "job")
+        return client
+
+
+def context_of(model: str) -> int:
+    """How many tokens a Claude model takes."""
+    return 1_000_000 if re.search(r"claude-[a-z]+-[5-9]", model) else 200_000
+
+
+def content_blocks(request: JudgeRequest) -> list[dict[str, Any]]:
+    """The user's message in the Messages API's form. Its last block is the criterion."""
+
+    def block(part: str | Image) -> dict[str, Any]:
+        if isinstance(part, str):
+            return {"type": "text", "text": part}
+        source = {
+            "type": "base64",
+            "media_type": part.media_type,
+            "data": base64.b64encode(part.data).decode(),
+        }
+        return {"type": "image", "source": source}
+
+    return [block(part) for part in (*request.exhibits, request.closing)]
+
+
+def vote_for_stop(stop_reason: str | None, raw: str) -> Vote:
+    """The error for an answer that did not end normally, whatever its text says."""
+    cause, why = _STOPS.get(stop_reason or "", ("unexpected_stop", f"The judge stopped on {stop_reason!r}."))
+    return Vote.error(cause, why, raw)
+
+
+def _vote(message: Any, allows_partial: bool) -> Vote:
+    if not isinstance(getattr(message, "content", None), list):
+        raise JudgeFault.of_stranger(message)
+    texts = [block.text or "" for block in message.content if block.type == "text"]
+    if message.stop_reason == "end_turn":
+        vote = read_answer(texts, allows_partial)
+    else:
+        vote = vote_for_stop(message.stop_reason, "\n".join(texts))
+    facts: dict[str, Any] = {"model": message.model}
+    if (usage := message.usage) and usage.input_tokens is not None:
+        written, read = usage.cache_creation_input_tokens, usage.cache_read_input_tokens
+        facts |= {
+            "input_tokens": usage.input_tokens + (written or 0) + (read or 0),
+            "cache_write_tokens": written or None,
+            "cache_read_tokens": read or None,
+            "output_tokens": usage.output_tokens,
+        }
+    return vote.model_copy(update=facts)
+
+
+def _batched(result: Any, allows_partial: bool) -> Vote | JudgeFault:
+    if result.type != "succeeded":
+        raw = str(getattr(result, "error", "")) or None
+        return JudgeFault(f"batch_{result.type}", f"The request {result.type} in its batch. Run it again.", raw=raw)
+    try:
+        return _vote(result.message, allows_partial)
+    except JudgeFault as fault:
+        return fault

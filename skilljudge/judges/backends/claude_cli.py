@@ -1,0 +1,128 @@
+"""A judge through `claude -p`, for people who have a Claude Code login and no API key."""
+
+import asyncio
+import json
+import os
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from skilljudge.claude_code import child_environment, find_claude
+from skilljudge.errors import UsageError
+from skilljudge.judges.answer import read_answer
+from skilljudge.judges.backends.anthropic import DEFAULT_MODEL, content_blocks, context_of, vote_for_stop
+from skilljudge.judges.backends.sdk import DEFAULT_TIMEOUT_SECONDS, NO_JUDGE, endpoint_of
+from skilljudge.judges.base import Judge
+from skilljudge.judges.faults import JudgeFault
+from skilljudge.judges.request import JudgeRequest
+from skilljudge.judges.vote import Vote
+from skilljudge.process import Finished, started
+
+_LOG_IN = "Run `claude` and log in."
+
+
+class ClaudeCliJudge(Judge):
+    """Runs `claude -p` in an empty folder, with no tools, hooks, skills, servers or saved session."""
+
+    caches_prefix = True
+    reports_cost = True
+
+    def __init__(self, model: str = DEFAULT_MODEL, *, timeout: float = DEFAULT_TIMEOUT_SECONDS) -> None:
+        self.model, self._timeout = model, timeout
+        self.identity = self.name
+        self.endpoint = endpoint_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+        self.context_tokens = context_of(model)
+
+    @property
+    def name(self) -> str:
+        return f"claude-cli:{self.model}"
+
+    def prepare(self) -> None:
+        try:
+            find_claude()
+        except UsageError as error:
+            raise JudgeFault("missing_program", f"{error} {NO_JUDGE}", "job") from error
+
+    def wire_form(self, request: JudgeRequest) -> dict[str, Any]:
+        arguments = [
+            *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
+            *(f"--model={self.model}", "--json-schema", json.dumps(request.schema), "--max-turns", "2"),
+            *("--system-prompt-file", "system.txt", "--tools", ""),
+            *("--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"),
+        ]
+        message = {"type": "user", "message": {"role": "user", "content": content_blocks(request)}}
+        return {"arguments": arguments, "system.txt": request.system, "stdin": message}
+
+    async def vote(self, request: JudgeRequest, n: int) -> Sequence[Vote]:
+        return [_vote(await self._run(request), request.question.allows_partial) for _ in range(n)]
+
+    async def _run(self, request: JudgeRequest) -> Finished:
+        wire = self.wire_form(request)
+        env = child_environment() | {"CLAUDE_CODE_MAX_RETRIES": "0"}
+        deadline = time.monotonic() + self._timeout
+        with tempfile.TemporaryDirectory(prefix="skilljudge-", ignore_cleanup_errors=True) as folder:
+            Path(folder, "system.txt").write_text(request.system, encoding="utf-8")
+            stdin = json.dumps(wire["stdin"]).encode() + b"\n"
+            with started([find_claude(), *wire["arguments"]], cwd=Path(folder), env=env, stdin=stdin) as child:
+                while child.process.poll() is None and time.monotonic() < deadline:
+                    await asyncio.sleep(0.02)
+                return child.finish()
+
+
+def _vote(done: Finished, allows_partial: bool) -> Vote:
+    if done.code is None:
+        raise JudgeFault.of_connection(TimeoutError(), timed_out=True)
+    result = _result_event(done)
+    text = str(result.get("result") or "")
+    if result.get("stop_reason") in ("refusal", "max_tokens"):
+        vote = vote_for_stop(result["stop_reason"], text)
+    elif result.get("is_error") and result.get("subtype") == "success":
+        raise _fault(result.get("api_error_status"), text)
+    elif result.get("is_error") or result.get("structured_output") is None:
+        raw = text or json.dumps(result.get("errors"))
+        vote = Vote.error("missing_verdict", "The judge did not give its answer in the schema.", raw)
+    else:
+        vote = read_answer([json.dumps(result["structured_output"])], allows_partial)
+    return vote.model_copy(update=_facts(result))
+
+
+def _result_event(done: Finished) -> dict[str, Any]:
+    for line in reversed(done.stdout.split(b"\n")):
+        try:
+            event = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(event, dict) and event.get("type") == "result":
+            return event
+    said = done.last_words()
+    if "unknown option" in said:
+        raise JudgeFault("old_program", f"Claude Code is too old ({said}). Run `claude update`.", "job", said)
+    raise JudgeFault("program_failed", f"`claude` exited {done.code} with no result: {said}", "service", said)
+
+
+def _fault(status: int | None, text: str) -> JudgeFault:
+    if status and status >= 400:
+        return JudgeFault.of_status(status, text, {}, _LOG_IN)
+    if "/login" in text or "logged in" in text:
+        return JudgeFault("no_credentials", f"Claude Code is not logged in. {_LOG_IN} {NO_JUDGE}", "job", text)
+    return JudgeFault("connection_failed", f"`claude` got no answer: {text[:300]}", "passing", text)
+
+
+def _facts(result: dict[str, Any]) -> dict[str, Any]:
+    by_model: dict[str, dict[str, Any]] = result.get("modelUsage") or {}
+
+    def total(key: str) -> int:
+        return sum(usage.get(key, 0) for usage in by_model.values())
+
+    written, read = total("cacheCreationInputTokens"), total("cacheReadInputTokens")
+    is_listed = all(usage.get("costBasis") != "unknown" for usage in by_model.values())
+    return {
+        "model": max(by_model, key=lambda name: by_model[name].get("outputTokens", 0), default=None),
+        "input_tokens": total("inputTokens") + written + read,
+        "cache_write_tokens": written or None,
+        "cache_read_tokens": read or None,
+        "output_tokens": total("outputTokens"),
+        "cost_usd": result.get("total_cost_usd") if is_listed else None,
+    }

@@ -1,0 +1,68 @@
+"""What the backends on the anthropic and openai SDKs share."""
+
+import inspect
+import json
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from skilljudge.judges.base import Judge
+from skilljudge.judges.faults import JudgeFault
+from skilljudge.judges.threads import in_thread
+
+DEFAULT_TIMEOUT_SECONDS = 180.0
+NO_JUDGE = "Or pass --no-judge to run only the deterministic graders."
+
+
+def endpoint_of(address: str) -> str:
+    """A server's address without any credentials in it."""
+    parts = urlsplit(address)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+class SdkJudge(Judge):
+    """A judge behind an SDK's client, which may be the user's own, and sync or async."""
+
+    backend: ClassVar[str]
+    key_fix: ClassVar[str]
+
+    def __init__(self, model: str, client: Any, address: str, timeout: float) -> None:
+        self.model, self._given_client, self._timeout = model, client, timeout
+        self.endpoint = endpoint_of(address if client is None else str(client.base_url))
+        self._client: Any = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.backend}:{self.model}"
+
+    def prepare(self) -> None:
+        if self._client is None:
+            # A sync client is bound to no event loop, so one judge serves any thread or loop.
+            self._client = (self._given_client or self._new_client()).with_options(max_retries=0, timeout=self._timeout)
+
+    def _sdk(self) -> ModuleType:
+        raise NotImplementedError
+
+    def _new_client(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def _is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self._client.post)
+
+    async def _send(self, call: Callable[[Any], Any]) -> Any:
+        """The response to `call(client)`. Raises JudgeFault if none came."""
+        self.prepare()
+        sdk = self._sdk()
+        try:
+            return await (call(self._client) if self._is_async else in_thread(lambda: call(self._client)))
+        except sdk.APIStatusError as error:
+            response = error.response
+            raise JudgeFault.of_status(response.status_code, response.text, response.headers, self.key_fix) from error
+        except sdk.APIConnectionError as error:
+            raise JudgeFault.of_connection(error, isinstance(error, sdk.APITimeoutError)) from error
+        except json.JSONDecodeError as error:
+            raise JudgeFault.of_stranger(error.doc) from error
+        except sdk.APIResponseValidationError as error:
+            raise JudgeFault.of_stranger(error.response.text) from error

@@ -1,0 +1,43 @@
+"""What a judge backend provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from skilljudge.judges.vote import Vote
+
+if TYPE_CHECKING:
+    from skilljudge.judges.request import JudgeRequest
+
+
+class Judge(ABC):
+    """A model that can be asked about one criterion. Subclass it and write `vote`."""
+
+    model: str = ""
+    identity: str | None = None
+    """All that makes its answers what they are, such as its model and settings. With None, they are not cached."""
+    endpoint: str = ""
+    """The server that answers. Votes from one server are not reused for another."""
+    context_tokens: int = 200_000
+
+    votes_per_call: int = 1
+    caches_prefix: bool = False
+    """Whether a request is cheaper once another with the same start has begun."""
+    reports_cost: bool = False
+    """Whether its votes come with their cost, so that no price list is needed."""
+
+    @abstractmethod
+    async def vote(self, request: "JudgeRequest", n: int) -> Sequence[Vote]:
+        """`n` independent votes. An exception gives `error` votes."""
+
+    @property
+    def name(self) -> str:
+        """What results call it."""
+        return type(self).__name__
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do the slow set-up before a job's first call. Raise JudgeFault if no call can work."""
+
+    def wire_form(self, request: "JudgeRequest") -> dict[str, Any]:
+        """Exactly what is sent for the request."""
+        return {"system": request.system, "user": request.text, "schema": request.schema}

@@ -1,0 +1,117 @@
+"""Buying votes in batches. A batch's id is stored, so the same command picks it up after an interruption."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+from skilljudge.judges.cache import Order, VerdictCache
+from skilljudge.judges.caller import Caller
+from skilljudge.judges.faults import JudgeFault
+from skilljudge.judges.ledger import Ledger
+from skilljudge.judges.request import JudgeRequest
+from skilljudge.judges.retrying import with_retries
+from skilljudge.judges.vote import Vote
+
+FIRST_POLL_SECONDS = 1.0
+_LONGEST_POLL_SECONDS = 60
+# The API takes 100,000 requests or 256 MB. Less keeps the memory small.
+_MAX_REQUESTS = 10_000
+_MAX_BYTES = 24 * 1024 * 1024
+
+
+@runtime_checkable
+class TakesBatches(Protocol):
+    """A judge that can take many requests at once, and answer later."""
+
+    async def submit(self, requests: Mapping[str, JudgeRequest]) -> str:
+        """Send requests by their ids, and return the batch's id."""
+
+    async def collect(self, batch: str, allows_partial: Mapping[str, bool]) -> Mapping[str, Vote | JudgeFault] | None:
+        """The answers by id, or None while the batch is under way."""
+
+
+class Batcher:
+    """Gathers the votes that one pass over the runs lacks, so that the next pass has them."""
+
+    def __init__(self, judge: TakesBatches, cache: VerdictCache, ledger: Ledger, caller: Caller) -> None:
+        self._judge, self._cache, self._ledger, self._caller = judge, cache, ledger, caller
+        self.landed: dict[tuple[str, int], Vote] = {}
+        self._unsent: dict[Order, JudgeRequest] = {}
+        self._unsent_bytes = 0
+        self._promised = 0.0
+        self._awaited: dict[str, list[Order]] = {}
+        self._ordered_this_pass = False
+
+    async def order(self, key: str, numbers: Sequence[int], request: JudgeRequest) -> None:
+        """Ask for these votes in a batch, unless one already holds them."""
+        self._ordered_this_pass = True
+        for number in numbers:
+            order = Order(key, number, request.question.allows_partial)
+            if batch := self._cache.batch_of(key, number):
+                self._awaited[batch] = self._awaited.get(batch) or self._cache.orders_in(batch)
+                continue
+            try:
+                self._ledger.require_room(self._promised)
+            except JudgeFault as fault:
+                if not self._promised:  # Otherwise the next pass, which knows the real cost, decides.
+                    self._fail([order], fault)
+                continue
+            self._promised += self._ledger.prices.estimate(request.tokens) or 0
+            self._unsent[order] = request
+            self._unsent_bytes += sum(len(p) if isinstance(p, str) else len(p.data) for p in request.exhibits) + 2000
+        if len(self._unsent) >= _MAX_REQUESTS or self._unsent_bytes >= _MAX_BYTES:
+            await self._send()
+
+    async def settle(self, progress: Callable[[int, int], None] | None) -> bool:
+        """Send what is left and wait for every answer. False if this pass lacked nothing."""
+        await self._send()
+        for done, (batch, orders) in enumerate(self._awaited.items()):
+            if progress:
+                progress(done, len(self._awaited))
+            await self._land(batch, orders)
+        lacked, self._ordered_this_pass = self._ordered_this_pass, False
+        self._awaited, self._promised = {}, 0
+        return lacked
+
+    async def _send(self) -> None:
+        unsent, self._unsent, self._unsent_bytes = self._unsent, {}, 0
+        if not unsent:
+            return
+        try:
+            await self._caller.ready()
+            batch = await with_retries(lambda: self._judge.submit({_id(o): r for o, r in unsent.items()}))
+        except JudgeFault as fault:
+            self._fail(list(unsent), fault)
+            return
+        self._cache.remember_batch(batch, unsent)
+        self._awaited[batch] = list(unsent)
+
+    async def _land(self, batch: str, orders: list[Order]) -> None:
+        wanted = {_id(order): order.allows_partial for order in orders}
+        pause = FIRST_POLL_SECONDS
+        try:
+            await self._caller.ready()
+            while (answers := await with_retries(lambda: self._judge.collect(batch, wanted))) is None:
+                await asyncio.sleep(pause)
+                pause = min(pause * 1.5, _LONGEST_POLL_SECONDS)
+        except JudgeFault as fault:
+            if fault.cause == "batch_lost":
+                self._cache.forget_batch(batch)
+            self._fail(orders, fault)
+            return
+        for order in orders:
+            answer = answers.get(_id(order)) or JudgeFault(
+                "batch_incomplete", "The batch has no answer to this request."
+            )
+            vote = answer.vote if isinstance(answer, JudgeFault) else self._ledger.record([answer])[0]
+            self.landed[order.key, order.number] = vote
+            self._cache.store(order.key, order.number, vote)
+        self._cache.forget_batch(batch)
+
+    def _fail(self, orders: Sequence[Order], fault: JudgeFault) -> None:
+        vote = self._caller.note(fault, orders[0].key) if orders else fault.vote
+        self.landed.update({(order.key, order.number): vote for order in orders})
+
+
+def _id(order: Order) -> str:
+    return f"{order.key[:56]}-{order.number}"

@@ -1,0 +1,164 @@
+"""The verdict cache: usable votes in SQLite, which several processes can share."""
+
+import contextlib
+import sqlite3
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tenacity
+
+from skilljudge.judges.vote import Vote
+
+FILE_NAME = "verdicts.sqlite"
+VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS votes (
+    key TEXT, endpoint TEXT, number INTEGER, vote TEXT NOT NULL, PRIMARY KEY (key, endpoint, number));
+CREATE TABLE IF NOT EXISTS ordered (
+    key TEXT, endpoint TEXT, number INTEGER, allows_partial INTEGER NOT NULL, batch TEXT NOT NULL,
+    PRIMARY KEY (key, endpoint, number));
+CREATE INDEX IF NOT EXISTS ordered_by_batch ON ordered (batch);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Order(NamedTuple):
+    """A vote that a batch was asked for."""
+
+    key: str
+    number: int
+    allows_partial: bool
+
+
+class VerdictCache:
+    """A cache that fails only warns: the votes are then bought again, and the verdicts stay right."""
+
+    def __init__(self, folder: Path | None, endpoint: str, warn: Callable[[str], None], *, read_only: bool) -> None:
+        self._endpoint, self._warn = endpoint, warn
+        self._path = folder and folder / FILE_NAME
+        self._database: sqlite3.Connection | None = None
+        self.has_failed = False
+        if self._path:
+            try:
+                self._database = _open_to_read(self._path) if read_only else _open_to_write(self._path)
+            except (sqlite3.Error, OSError) as error:
+                self._fail(error)
+                with contextlib.suppress(sqlite3.Error, OSError):
+                    self._database = _open_to_read(self._path)
+
+    def votes(self, key: str) -> dict[int, Vote]:
+        """The stored votes on a request, by their number."""
+        return self._read("SELECT number, vote FROM votes WHERE key = ? AND endpoint = ?", key, self._endpoint)
+
+    def votes_from_any_server(self, key: str) -> dict[int, Vote]:
+        """For offline use, where the server's address is often not set."""
+        latest = "SELECT endpoint FROM votes WHERE key = ? ORDER BY rowid DESC LIMIT 1"
+        return self._read(f"SELECT number, vote FROM votes WHERE key = ? AND endpoint = ({latest})", key, key)
+
+    def store(self, key: str, number: int, vote: Vote) -> None:
+        if vote.verdict != "error":
+            row = (key, self._endpoint, number, vote.model_dump_json())
+            self._write("INSERT OR REPLACE INTO votes VALUES (?, ?, ?, ?)", [row])
+
+    def batch_of(self, key: str, number: int) -> str | None:
+        """The unfinished batch that holds this vote."""
+        query = "SELECT batch FROM ordered WHERE key = ? AND endpoint = ? AND number = ?"
+        return next((batch for (batch,) in self._rows(query, key, self._endpoint, number)), None)
+
+    def orders_in(self, batch: str) -> list[Order]:
+        rows = self._rows("SELECT key, number, allows_partial FROM ordered WHERE batch = ?", batch)
+        return [Order(key, number, bool(partial)) for key, number, partial in rows]
+
+    def remember_batch(self, batch: str, orders: Iterable[Order]) -> None:
+        rows = [(order.key, self._endpoint, order.number, order.allows_partial, batch) for order in orders]
+        self._write("INSERT OR REPLACE INTO ordered VALUES (?, ?, ?, ?, ?)", rows)
+
+    def forget_batch(self, batch: str) -> None:
+        self._write("DELETE FROM ordered WHERE batch = ?", [(batch,)])
+
+    def close(self) -> None:
+        if self._database:
+            with contextlib.suppress(sqlite3.Error):
+                self._database.close()
+            self._database = None
+
+    def _read(self, query: str, *values: object) -> dict[int, Vote]:
+        votes = {}
+        for number, text in self._rows(query, *values):
+            try:
+                votes[number] = Vote.model_validate_json(text).model_copy(update={"cached": True})
+            except ValueError:
+                self._fail("a stored vote is damaged")
+        return votes
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self._database.execute(query, values).fetchall() if self._database else []
+        except sqlite3.Error as error:
+            self._fail(error)
+            return []
+
+    def _write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
+        if self._database:
+            try:
+                with self._database:
+                    self._database.executemany(statement, rows)
+            except sqlite3.Error as error:
+                self._fail(error)
+                with contextlib.suppress(sqlite3.Error):
+                    self._database.execute("PRAGMA busy_timeout = 50")  # Do not wait out a stuck lock at each vote.
+
+    def _fail(self, why: object) -> None:
+        if not self.has_failed:
+            self._warn(
+                f"The verdict cache {self._path} is not working ({why}), so votes may be bought again. "
+                "Repair or remove the file, or pass --cache DIR."
+            )
+        self.has_failed = True
+
+
+def _is_busy(error: BaseException) -> bool:
+    return isinstance(error, sqlite3.OperationalError) and "locked" in str(error)
+
+
+# The switch to WAL does not wait for other processes as statements do.
+@tenacity.retry(
+    retry=tenacity.retry_if_exception(_is_busy),
+    wait=tenacity.wait_random(0.01, 0.1),
+    stop=tenacity.stop_after_delay(5),
+    reraise=True,
+)
+def _open_to_write(path: Path) -> sqlite3.Connection:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as on_failure:
+        database = on_failure.enter_context(contextlib.closing(sqlite3.connect(path, timeout=5)))
+        version = _version(database)
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = NORMAL")
+        if version == 0:
+            database.executescript(_SCHEMA)
+        on_failure.pop_all()
+    return database
+
+
+def _open_to_read(path: Path) -> sqlite3.Connection | None:
+    if not path.exists():
+        return None
+    # With no log beside it the file is whole, and `immutable` reads it even in a read-only folder.
+    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    with contextlib.ExitStack() as on_failure:
+        database = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True, timeout=5)
+        on_failure.callback(database.close)
+        _version(database)
+        on_failure.pop_all()
+    return database
+
+
+def _version(database: sqlite3.Connection) -> int:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise sqlite3.DatabaseError("it is from a later release of skilljudge")
+    return version

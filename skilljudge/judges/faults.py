@@ -1,0 +1,84 @@
+"""Why a judge gave no answer, and what to do about it."""
+
+import contextlib
+import re
+import time
+from collections.abc import Mapping
+from typing import Literal
+
+from skilljudge.errors import GradingError
+from skilljudge.judges.vote import Vote
+
+Reach = Literal["request", "passing", "service", "job"]
+"""`request`: only this one is affected. `passing`: try again. `service`: others will probably fail too,
+but trying again is no use. `job`: stop asking."""
+
+_OUT_OF_MONEY = re.compile(
+    r"credit balance|spend(ing)?[ _]limit|usage limits?|insufficient_quota|hit your \w* ?limit", re.IGNORECASE
+)
+_TOO_LONG = re.compile(r"too long|context[ _](length|window|size)", re.IGNORECASE)
+
+
+class JudgeFault(GradingError):
+    """A backend raises this when no answer came."""
+
+    def __init__(
+        self,
+        cause: str,
+        message: str,
+        reach: Reach = "request",
+        raw: str | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(cause, message)
+        self.reach, self.raw, self.retry_after = reach, raw, retry_after
+
+    @property
+    def vote(self) -> Vote:
+        return Vote.error(self.cause, self.message, self.raw)
+
+    @classmethod
+    def of_status(cls, status: int, body: str, headers: Mapping[str, str], key_fix: str) -> "JudgeFault":
+        """The fault behind an HTTP error."""
+        said = f"HTTP {status}: {' '.join(body.split())[:300]}"
+        if status in (401, 403):
+            return cls("bad_credentials", f"The judge refused the credentials ({said}). {key_fix}", "job", body)
+        if status == 404:
+            return cls("unknown_model", f"The judge's model was not found ({said}). Check --judge.", "job", body)
+        if status == 402 or (status in (400, 429) and _OUT_OF_MONEY.search(body)):
+            return cls("spend_limit", f"The judge's account is at its limit ({said}). Raise it.", "job", body)
+        if status == 413 or (status == 400 and _TOO_LONG.search(body)):
+            return cls("too_long", f"The request is too long ({said}). Set --judge-context lower.", raw=body)
+        if status in (408, 409, 429) or status >= 500:
+            cause = {408: "timeout", 429: "rate_limited", 529: "overloaded"}.get(status, "server_error")
+            reach: Reach = "service" if headers.get("x-should-retry") == "false" else "passing"
+            return cls(cause, f"The judge did not answer ({said}).", reach, body, _retry_after(headers))
+        return cls("bad_request", f"The judge rejected the request ({said}).", raw=body)
+
+    @classmethod
+    def of_connection(cls, error: BaseException, timed_out: bool) -> "JudgeFault":
+        """The fault behind a request that got no response at all."""
+        if timed_out:
+            return cls(
+                "timeout",
+                "The judge did not answer in time. If it is slow, raise --judge-timeout.",
+                "passing",
+            )
+        return cls("connection_failed", f"The judge could not be reached: {error.__cause__ or error}", "passing")
+
+    @classmethod
+    def of_stranger(cls, body: object) -> "JudgeFault":
+        """The fault behind a successful response that is not from the API."""
+        return cls("not_the_api", "Something other than the API answered, such as a proxy.", "service", str(body))
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with contextlib.suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None

@@ -1,0 +1,47 @@
+"""One thing to ask a judge, before it is put into a model's words."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class Passage(NamedTuple):
+    """A piece of an exhibit. Only tool results and arguments may be shortened to fit a model."""
+
+    text: str
+    kind: Literal["text", "tool result", "tool argument"] = "text"
+
+
+class Image(NamedTuple):
+    media_type: str
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Exhibit:
+    """Something that the judge is shown."""
+
+    label: str
+    passages: tuple[Passage, ...] = ()
+    image: Image | None = None
+
+    @classmethod
+    def of(cls, label: str, text: str) -> "Exhibit":
+        return cls(label, (Passage(text),))
+
+    @property
+    def text(self) -> str:
+        return "".join(passage.text for passage in self.passages)
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Whether the work meets one criterion."""
+
+    criterion: str
+    work: tuple[Exhibit, ...]
+    """What is graded."""
+    background: tuple[Exhibit, ...] = ()
+    """The task, the history and the reference answer."""
+    guidance: str = ""
+    """What a rubric says about all of its criteria."""
+    allows_partial: bool = False

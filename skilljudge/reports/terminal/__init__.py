@@ -1,0 +1,27 @@
+"""Results in the terminal, one file for each kind."""
+
+from collections.abc import Callable
+from typing import IO, Any
+
+from skilljudge.models import Record
+from skilljudge.reports.summary import summary_of
+from skilljudge.reports.terminal.page import Page, badge
+from skilljudge.reports.terminal.replay import print_replay
+from skilljudge.reports.terminal.shown import print_suite, print_transcript
+from skilljudge.workflows.results import ReplayResult
+from skilljudge.workflows.show import ShownSuite, ShownTranscript
+
+_PRINTERS: dict[type, Callable[[Any, Page], None]] = {
+    ReplayResult: print_replay,
+    ShownSuite: print_suite,
+    ShownTranscript: print_transcript,
+}
+
+
+def print_result(result: Record, stream: IO[str], *, verbose: bool) -> None:
+    """The details, and then the one-line summary."""
+    page = Page(stream, verbose=verbose)
+    _PRINTERS[type(result)](result, page)
+    if summary := summary_of(result):
+        page.line()
+        page.line(badge(summary.outcome, summary.label), "  ", summary.text)

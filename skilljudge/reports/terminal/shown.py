@@ -1,0 +1,55 @@
+"""Transcripts and suites in the terminal."""
+
+import json
+from collections import Counter
+
+from skilljudge.graders.describe import counted
+from skilljudge.reports import words
+from skilljudge.reports.terminal.page import Page
+from skilljudge.workflows.show import ShownSuite, ShownTranscript
+
+_CALL_ROWS = 40
+
+
+def print_transcript(shown: ShownTranscript, page: Page) -> None:
+    facts = [shown.format, shown.ending, shown.model]
+    facts += [None if n is None else counted(n, noun) for n, noun in ((shown.turns, "turn"), (shown.tokens, "token"))]
+    facts.append(None if shown.cost_usd is None else words.dollars(shown.cost_usd))
+    page.line((words.one_line(", ".join(filter(None, facts))), "bold"))
+    for remark in filter(None, (shown.ending_detail, shown.missing_calls)):
+        page.detail(remark, indent=2)
+    if shown.calls is None:
+        page.heading("Tool calls are not recorded in this format")
+    else:
+        page.heading(counted(len(shown.calls), "tool call"))
+        calls = shown.calls[: page.room(_CALL_ROWS)]
+        rows = [
+            [
+                str(n),
+                call.tool,
+                call.status,
+                "subagent" if call.subagent else "main",
+                json.dumps(call.input, ensure_ascii=False),
+            ]
+            for n, call in enumerate(calls, 1)
+        ]
+        if rows:
+            page.table(["#", "tool", "status", "by", "input"], rows)
+        page.left_out(len(shown.calls) - len(calls), "calls")
+    page.heading("Reply")
+    page.paragraph(shown.reply or "(none)")
+
+
+def print_suite(shown: ShownSuite, page: Page) -> None:
+    for case in shown.cases:
+        tags = f"  [{words.one_line(', '.join(case.tags))}]" if case.tags else ""
+        page.line((words.one_line(case.name), "bold"), (tags, "dim"))
+        page.line(("  > " + page.short(case.prompt, 100), "dim"))
+        for grader in case.graders:
+            weight = "" if grader["weight"] == 1 else f", weight {grader['weight']:g}"
+            page.detail(f"{grader['name']} ({grader['type']}{weight})", indent=2)
+        page.line()
+    types = Counter(grader["type"] for case in shown.cases for grader in case.graders)
+    by_type = ", ".join(f"{count} {name}" for name, count in types.most_common())
+    totals = f"{counted(len(shown.cases), 'case')}, {counted(types.total(), 'grader')}"
+    page.line(f"{totals} ({by_type})." if by_type else f"{totals}.")

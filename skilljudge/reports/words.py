@@ -1,0 +1,77 @@
+"""Numbers and one-line summaries, worded the same in every report."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from skilljudge.graders.describe import counted
+from skilljudge.judges.tally import JudgeTally
+from skilljudge.workflows.results import ReplayResult
+
+# Control characters, the marks that reorder text, and what UTF-8 or XML cannot hold.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_PAST_TENSE = {"pass": "passed", "fail": "failed", "error": "not graded", "skipped": "skipped"}
+
+
+def printable(text: str) -> str:
+    """The text with each character that could drive a terminal written as an escape."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(printable(text).split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def score(low: float | None, high: float | None = None) -> str:
+    """A score, or its range when something could not be graded."""
+    if low is None:
+        return "-"
+    # Rounding must not show a miss as a full score.
+    shown = "0.99" if 0.99 < low < 1 else f"{low:.2f}"
+    return shown if high is None or high == low else f"{shown} to {score(high)}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "cost unknown"
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${max(amount, 0.0001):.4f}"
+
+
+def outcomes(found: Iterable[str]) -> str:
+    """`3 passed, 1 failed`."""
+    counts = Counter(found)
+    return ", ".join(f"{counts[outcome]} {word}" for outcome, word in _PAST_TENSE.items() if counts[outcome])
+
+
+def judging(tally: JudgeTally) -> str:
+    """A sentence on what the judge cost, or would cost; empty if there was none."""
+    price_hint = " (give it with --judge-price IN,OUT)"
+    if estimate := tally.estimate:
+        calls = counted(estimate.calls, "call") + (f" (at most {estimate.calls_max})" if estimate.calls else "")
+        cost = f"cost unknown{price_hint}"
+        if estimate.cost_usd is not None:
+            cost = f"about {dollars(estimate.cost_usd)} (at most about {dollars(estimate.cost_usd_max)})"
+        return f"{tally.name} would take {calls}, {cost}; {counted(tally.cached, 'vote')} cached."
+    if not tally.name:
+        return ""
+    cost = dollars(tally.cost_usd) + (price_hint if tally.cost_usd is None else "")
+    return f"Judge: {counted(tally.calls, 'call')}, {tally.cached} cached, {cost}."
+
+
+def replay_summary(result: ReplayResult) -> str:
+    """The result in one line, without its outcome."""
+    runs = [run for case in result.cases for run in case.runs]
+    verdicts = Counter(verdict.outcome for run in runs for verdict in run.verdicts)
+    cases = outcomes(case.outcome for case in result.cases)
+    parts = [
+        f"{counted(len(result.cases), 'case')}{f' ({cases})' if cases else ''}",
+        counted(len(runs), "run"),
+    ]
+    if verdicts["error"]:
+        parts.append(counted(verdicts["error"], "verdict in error", "verdicts in error"))
+    if verdicts["skipped"]:
+        parts.append(f"{counted(verdicts['skipped'], 'verdict')} skipped")
+    if result.problems:
+        parts.append(counted(len(result.problems), "load problem"))
+    return f"{', '.join(parts)}. {judging(result.judge)}".rstrip()

@@ -1,0 +1,1 @@
+"""Transcripts, workspaces and the folders that hold them."""

@@ -1,0 +1,95 @@
+"""What each tool does to files, as far as its call shows."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from skilljudge.runs.transcript import Call
+
+
+@dataclass(slots=True)
+class Write:
+    """A file got these contents. `created` says whether it was new, where the result tells."""
+
+    path: str
+    text: str | None
+    created: bool | None = None
+
+
+@dataclass(slots=True)
+class Edit:
+    """A file was changed. `apply` gives the new text, or None if the change cannot be repeated."""
+
+    path: str
+    apply: Callable[[str], str | None]
+
+
+@dataclass(slots=True)
+class Delete:
+    """A file was removed."""
+
+    path: str
+
+
+@dataclass(slots=True)
+class Shell:
+    """A program ran, and may have done anything."""
+
+    command: str
+
+
+Effect = Write | Edit | Delete | Shell
+
+_RAN_AND_FAILED = re.compile(r"exit(ed with)? code|timed out|interrupted", re.IGNORECASE)
+
+
+def _write(call: Call) -> Iterable[Effect]:
+    if path := call.argument("file_path"):
+        created = True if call.output.startswith("File created") else None
+        yield Write(path, call.argument("content"), False if "has been updated" in call.output[:2000] else created)
+
+
+def _edit(call: Call) -> Iterable[Effect]:
+    if path := call.argument("file_path"):
+        for change in call.input.get("edits") or [call.input]:
+            old, new = change.get("old_string"), change.get("new_string")
+            if old == "" and isinstance(new, str):
+                yield Write(path, new)
+            else:
+                yield Edit(path, replacement(old, new, everywhere=bool(change.get("replace_all"))))
+
+
+def replacement(old: object, new: object, *, everywhere: bool = False) -> Callable[[str], str | None]:
+    """The change that puts `new` for `old`, which fails if the text is not as the agent saw it."""
+
+    def apply(text: str) -> str | None:
+        if not isinstance(old, str) or not isinstance(new, str) or old not in text:
+            return None
+        return text.replace(old, new, -1 if everywhere else 1)
+
+    return apply
+
+
+def _edit_notebook(call: Call) -> Iterable[Effect]:
+    if path := call.argument("notebook_path"):
+        yield Edit(path, lambda text: None)
+
+
+FILE_TOOLS: dict[str, Callable[[Call], Iterable[Effect]]] = {
+    "Write": _write,
+    "Edit": _edit,
+    "MultiEdit": _edit,
+    "NotebookEdit": _edit_notebook,
+}
+SHELL_TOOLS = frozenset({"Bash", "PowerShell", "Monitor"})
+TOOLS_WITH_EFFECTS = SHELL_TOOLS | FILE_TOOLS.keys()
+
+
+def effects_of(call: Call) -> Iterable[Effect]:
+    """What a call to one of TOOLS_WITH_EFFECTS did, or with no recorded result may have done."""
+    if call.tool in FILE_TOOLS:
+        return FILE_TOOLS[call.tool](call) if call.status in ("succeeded", "unknown") else ()
+    # `touch a; false` fails and still makes a file.
+    if call.status == "denied" or (call.status == "failed" and not _RAN_AND_FAILED.search(call.output)):
+        return ()
+    return (Shell(call.argument("command") or ""),)

@@ -1,0 +1,81 @@
+"""Which skills and subagents really loaded in a run."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from skilljudge.runs.run import Run
+from skilljudge.runs.transcript import Message
+
+AGENT_TOOLS = ("Agent", "Task")
+_TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """One attempt to load a skill or to start a subagent."""
+
+    name: str
+    route: Literal["call", "typed command"]
+    succeeded: bool | None
+    """None if the transcript does not say."""
+
+    def is_of(self, wanted: str) -> bool:
+        """Whether this names the wanted skill or agent. `name` and `plugin:name` are the same."""
+        wanted = wanted.removeprefix("/")
+        if ":" in wanted and ":" in self.name:
+            return wanted == self.name
+        return wanted.rpartition(":")[2] == self.name.rpartition(":")[2]
+
+
+def skill_loads(run: Run) -> list[Load]:
+    """Skill calls, and commands that the user typed."""
+    offered = run.transcript.offer.skills or []
+    calls = [
+        Load(
+            call.loaded or _full_name(name.removeprefix("/"), offered),
+            "call",
+            None if call.status == "unknown" else call.status == "succeeded",
+        )
+        for call in run.calls
+        if call.tool == "Skill" and (name := call.argument("skill", "command"))
+    ]
+    return [*_typed_commands(run), *calls]
+
+
+def agent_loads(run: Run) -> list[Load]:
+    """Calls that started a subagent, or tried to."""
+    offered = run.transcript.offer.agents or []
+    return [
+        Load(
+            call.loaded or _full_name(call.argument("subagent_type") or "general-purpose", offered),
+            "call",
+            True if call.loaded else None if call.status == "unknown" else call.status == "succeeded",
+        )
+        for call in run.calls
+        if call.tool in AGENT_TOOLS
+    ]
+
+
+def _typed_commands(run: Run) -> list[Load]:
+    offer = run.transcript.offer
+    offered = [*(offer.skills or ()), *(offer.commands or ())]
+    turns = [
+        step.text
+        for step in run.transcript.steps
+        if isinstance(step, Message) and step.role == "user" and step.subagent is None
+    ]
+    loads = []
+    for text in turns or [run.prompt or ""]:
+        if typed := _TYPED_COMMAND.match(text):
+            name = _full_name(typed[1], offered)
+            known = offer.skills is not None or offer.commands is not None
+            loads.append(Load(name, "typed command", name in offered if known else None))
+    return loads
+
+
+def _full_name(name: str, offered: list[str]) -> str:
+    if name in offered:
+        return name
+    prefixed = {candidate for candidate in offered if candidate.endswith(f":{name}")}
+    return prefixed.pop() if len(prefixed) == 1 else name

@@ -1,0 +1,88 @@
+"""One attempt at a case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from skilljudge.errors import GradingError
+from skilljudge.runs.rebuild import RebuiltWorkspace
+from skilljudge.runs.setting import Setting
+from skilljudge.runs.trace import trace_text
+from skilljudge.runs.transcript import Call, Ending, Message, Transcript
+from skilljudge.runs.workspace import MemoryWorkspace, SavedWorkspace, Workspace
+
+Arm = Literal["with", "without"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A transcript, the files that the agent left, and how the attempt ended."""
+
+    transcript: Transcript
+    id: str = "1"
+    arm: Arm = "with"
+    source: str = ""
+    """Where the transcript was read from."""
+    files: Path | Mapping[str, str | bytes] | None = None
+    """The final files: a folder, or contents by path. With None they are rebuilt from the calls."""
+    files_before: frozenset[str] | None = None
+    """The paths that were there before the run, if known."""
+    setting: Setting = field(default_factory=Setting)
+
+    @classmethod
+    def from_reply(
+        cls, reply: str, *, prompt: str | None = None, files: Mapping[str, str | bytes] | None = None
+    ) -> "Run":
+        """A run of which only the final reply is known. Checks on its calls give `error`."""
+        asked = [] if prompt is None else [Message("user", prompt)]
+        steps: list[Message | Call] = [*asked, Message("assistant", reply)]
+        return cls(Transcript("reply", steps, calls=None, reply=reply, last_message=reply), files=files)
+
+    @property
+    def ending(self) -> Ending:
+        """How the attempt ended."""
+        return self.transcript.ending
+
+    @property
+    def reply(self) -> str:
+        """The main agent's whole final message."""
+        return self.transcript.reply
+
+    @property
+    def prompt(self) -> str | None:
+        """What the agent was asked: the case's prompt, or else the transcript's."""
+        return self.setting.prompt or self.transcript.prompt
+
+    @property
+    def calls(self) -> list[Call]:
+        """Every attempt to use a tool. Raises GradingError if the format does not record them."""
+        if self.transcript.calls is None:
+            raise GradingError(
+                "not_recorded",
+                f"Tool calls are not recorded in this format ({self.transcript.format}). "
+                "Save the run with `--output-format stream-json --verbose`.",
+            )
+        return self.transcript.calls
+
+    @cached_property
+    def trace(self) -> str:
+        """The stream-json events, compact, one a line. Raises GradingError for any other format."""
+        return trace_text(self.transcript)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """The files after the run."""
+        before = self.files_before
+        if before is None and not self.setting.seeded:
+            before = frozenset()
+        if self.files is None:
+            return RebuiltWorkspace(self.transcript, before)
+        if isinstance(self.files, Path):
+            return SavedWorkspace(self.files, self.transcript, before)
+        return MemoryWorkspace(self.files, self.files_before or frozenset())
+
+    def within(self, setting: Setting) -> "Run":
+        """This run as an attempt at the case with that setting."""
+        return replace(self, setting=setting)

@@ -1,0 +1,118 @@
+"""A run on disk, which is read only when it is graded."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skilljudge.errors import LoadError
+from skilljudge.files import StrPath, read_text
+from skilljudge.runs.file_history import FileHistory
+from skilljudge.runs.formats import read_transcript
+from skilljudge.runs.record import RunRecord
+from skilljudge.runs.run import Arm, Run
+from skilljudge.runs.source import Source
+from skilljudge.runs.transcript import Ending, Transcript
+
+TRACE_FILE = "trace.jsonl"
+RECORD_FILE = "run.json"
+BEFORE_FILE = "files-before.json"
+WORKSPACE_FOLDER = "workspace"
+
+
+@dataclass(frozen=True, slots=True)
+class SavedRun:
+    """Where the parts of one run are, and what is known of it without reading them."""
+
+    trace: str
+    id: str = "1"
+    arm: Arm = "with"
+    case_name: str | None = None
+    """The case's real name, where it is recorded."""
+    folders: tuple[str, ...] = ()
+    """The folders that lead to it, one of which names its case."""
+    workspace: Path | None = None
+    workspace_was_saved: bool = False
+    before_file: Path | None = None
+    files_before: frozenset[str] | None = None
+    ending: Ending | None = None
+    ending_detail: str | None = None
+
+    @classmethod
+    def in_folder(cls, folder: Path, id: str = "1", arm: Arm = "with", folders: tuple[str, ...] = ()) -> "SavedRun":
+        """The run that a run folder holds."""
+        try:
+            record = RunRecord.read(folder / RECORD_FILE) if (folder / RECORD_FILE).exists() else RunRecord()
+        except LoadError as error:
+            record = RunRecord(ending="broken", ending_detail=str(error))
+        workspace, before = folder / WORKSPACE_FOLDER, folder / BEFORE_FILE
+        is_usable = workspace.is_dir() and not workspace.is_symlink() and record.workspace_saved is not False
+        return cls(
+            str(folder / TRACE_FILE),
+            id,
+            record.arm or arm,
+            record.case,
+            folders,
+            workspace=workspace if is_usable else None,
+            workspace_was_saved=bool(record.workspace_saved),
+            before_file=before if before.exists() else None,
+            ending=record.ending,
+            ending_detail=record.ending_detail,
+        )
+
+    def load(self) -> Run:
+        """Read it. A run that cannot be read comes back `broken`."""
+        before = self.files_before
+        try:
+            transcript = read_transcript(Source.of_file(Path(self.trace)))
+            before = _read_paths(self.before_file) if self.before_file else before
+        except LoadError as error:
+            transcript = Transcript.broken(str(error))
+        if self.ending:
+            apply_ending(transcript, self.ending, self.ending_detail)
+        run = Run(transcript, self.id, self.arm, self.trace, self.workspace, before)
+        if self.workspace_was_saved and not self.workspace and not before and not FileHistory(transcript).files:
+            return replace(run, files={})
+        return run
+
+
+def apply_ending(transcript: Transcript, ending: Ending, detail: str | None = None) -> None:
+    """Take an ending from outside. It can make a run worse, but cannot mend what the transcript shows."""
+    is_damaged = transcript.ending in ("incomplete", "broken") and not transcript.ending_is_inferred
+    if ending in ("aborted", "broken") or (ending == "incomplete" and transcript.ending != "broken"):
+        transcript.end(ending, detail or transcript.ending_detail)
+    elif ending == "incomplete":
+        transcript.end("broken", detail or transcript.ending_detail)
+    elif not is_damaged and (ending != "completed" or transcript.ending_is_inferred):
+        transcript.end(ending, detail)
+
+
+def _read_paths(path: Path) -> frozenset[str]:
+    try:
+        paths = json.loads(read_text(path))
+    except (ValueError, RecursionError):
+        paths = None
+    if not isinstance(paths, list) or not all(isinstance(item, str) for item in paths):
+        raise LoadError.at(path, "This is not a JSON list of paths.", 'Write it like ["README.md"].')
+    return frozenset(item.replace("\\", "/").removeprefix("./") for item in paths)
+
+
+def load_run(path: StrPath, *, workspace: StrPath | None = None, ending: Ending | None = None) -> Run:
+    """Read a transcript in any known format, or a run folder.
+
+    A file that cannot be understood gives a run whose ending is `broken`; a missing one raises LoadError.
+    `workspace` is the folder of final files. `ending` says how the run ended, where the format does not.
+    """
+    path = Path(path)
+    folder = path.parent if path.name == TRACE_FILE else path
+    if not path.exists() or (path.is_dir() and not any((path / n).exists() for n in (TRACE_FILE, RECORD_FILE))):
+        raise LoadError.at(path, "There is no run here.", f"Give a transcript, or a folder with {TRACE_FILE}.")
+    if workspace is not None and not Path(workspace).is_dir():
+        raise LoadError.at(workspace, "There is no such folder.", "Give the folder of the run's final files.")
+    saved = SavedRun.in_folder(folder, *_id_and_arm(folder)) if folder.is_dir() else SavedRun(str(path), path.stem)
+    chosen = saved.workspace if workspace is None else Path(workspace)
+    return replace(saved, workspace=chosen, ending=ending or saved.ending).load()
+
+
+def _id_and_arm(folder: Path) -> tuple[str, Arm]:
+    names = folder.absolute().parts[-2:]
+    return names[-1], "without" if "without" in names else "with"

@@ -1,0 +1,40 @@
+"""What a case knows about its runs, and a transcript does not record."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Mock:
+    """One mocked MCP tool."""
+
+    server: str
+    tool: str
+    plugin: str | None = None
+    """The plugin whose own server this replaces. Such a mock is absent from the `without` arm."""
+
+    @cached_property
+    def _full_name(self) -> re.Pattern[str]:
+        # Any plugin prefix is accepted, so that a suite still grades when copied away from its plugin.
+        server, tool = (re.sub(r"[^A-Za-z0-9_-]", "_", part) for part in (self.server, self.tool))
+        return re.compile(f"mcp__(?:plugin_.+_)?{server}__{tool}")
+
+    def answers(self, tool_name: str) -> bool:
+        """Whether a call by this name goes to this mock."""
+        return self._full_name.fullmatch(tool_name) is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """The parts of a case that grading binds onto a run."""
+
+    prompt: str | None = None
+    history_file: Path | None = None
+    reference: str | None = None
+    mocks: tuple[Mock, ...] = ()
+    seeded: bool = False
+    """Whether the workspace held files before the run."""
+    directory: Path | None = None
+    """Where the case's own files are."""

@@ -1,0 +1,28 @@
+"""The `trace` target: stream-json events as JavaScript writes them."""
+
+import re
+
+from skilljudge.errors import GradingError
+from skilljudge.js import stringify
+from skilljudge.runs.source import Source
+from skilljudge.runs.transcript import Transcript
+
+_COMPACT_START = re.compile(rb'\{"[^"]*":[^ ]')
+# JavaScript escapes only control characters and lone surrogates; other writers escape more.
+_FOREIGN_ESCAPE = re.compile(rb"\\u(?!00[01])")
+
+
+def trace_text(transcript: Transcript) -> str:
+    """Each event as compact JSON, joined by line feeds."""
+    data = transcript.stream
+    if data is None:
+        raise GradingError(
+            "not_recorded",
+            f"A `trace` pattern needs the bytes of stream-json, and this is {transcript.format}. "
+            "Use the tool target, `{source: tool, tool: ..., field: ...}`, which works on every format.",
+        )
+    if _COMPACT_START.match(data) and b"\r" not in data and not (data.isascii() and _FOREIGN_ESCAPE.search(data)):
+        text = str(memoryview(data)[: -1 if data.endswith(b"\n") else None], errors="replace")
+        if data.count(b"\n{") + 1 == data.count(b"\n") + (not data.endswith(b"\n")):
+            return text
+    return "\n".join(map(stringify, Source(data).records))

@@ -1,0 +1,115 @@
+"""What an agent said and did, the same whichever program recorded it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Ending = Literal["completed", "max_turns", "refused", "aborted", "incomplete", "broken"]
+Status = Literal["succeeded", "failed", "denied", "unknown"]
+
+
+class Call(Struct, gc=False):
+    """One attempt to use a tool."""
+
+    tool: str
+    input: Any
+    """The decoded arguments: nearly always a dict."""
+    status: Status = "unknown"
+    """`unknown` when no result was recorded."""
+    output: str = ""
+    subagent: str | None = None
+    """Which subagent made the call; None for the main agent."""
+    loaded: str | None = None
+    """The full name of the skill or agent that this call started, where the transcript says."""
+
+    def argument(self, *names: str) -> str | None:
+        """The first of these arguments that is text."""
+        if isinstance(self.input, dict):
+            for name in names:
+                if isinstance(value := self.input.get(name), str):
+                    return value
+        return None
+
+
+class Message(Struct, gc=False):
+    """One turn of text. `system` is text that the program put in, such as a skill's body."""
+
+    role: Literal["user", "assistant", "system"]
+    text: str
+    subagent: str | None = None
+
+
+@dataclass(slots=True)
+class Usage:
+    """Totals over the whole run, subagents included. None means not recorded."""
+
+    turns: int | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    seconds: float | None = None
+
+
+@dataclass(slots=True)
+class Offer:
+    """What the agent could use, from the start-up event. None means not recorded."""
+
+    skills: list[str] | None = None
+    agents: list[str] | None = None
+    commands: list[str] | None = None
+    servers: list[str] | None = None
+
+
+@dataclass(slots=True)
+class Transcript:
+    """The messages and calls of one run, in order, and how it ended."""
+
+    format: str
+    steps: list[Message | Call] = field(default_factory=list)
+    calls: list[Call] | None = field(default_factory=list)
+    """None if the format does not record tool calls."""
+    missing_calls: str | None = None
+    """Why there may have been more calls than `calls` holds."""
+    reply: str = ""
+    """The main agent's whole final message."""
+    last_message: str = ""
+    """The last text block of any agent, which is what the native harness grades."""
+    ending: Ending = "completed"
+    ending_detail: str | None = None
+    ending_is_inferred: bool = False
+    """The format has no end marker, so the caller may know better."""
+    cwd: str | None = None
+    model: str | None = None
+    cli_version: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    offer: Offer = field(default_factory=Offer)
+    stream: bytes | None = field(default=None, repr=False)
+    """The events as saved, for stream-json only."""
+
+    @classmethod
+    def broken(cls, why: str) -> "Transcript":
+        """Stands in for a transcript that could not be read."""
+        return cls("unknown", calls=None, ending="broken", ending_detail=why)
+
+    @property
+    def prompt(self) -> str | None:
+        """The user's last message, in the formats that record it."""
+        for step in reversed(self.steps):
+            if isinstance(step, Message) and step.role == "user" and step.subagent is None:
+                return step.text
+        return None
+
+    def end(self, ending: Ending, detail: str | None = None) -> None:
+        """Record an ending that the transcript itself shows."""
+        self.ending, self.ending_detail, self.ending_is_inferred = ending, detail, False
+
+    def infer_ending(self) -> None:
+        """For a format with no end marker: only a final message of the main agent completes a run."""
+        spoken = (s for s in reversed(self.steps) if isinstance(s, Call) or s.role != "system")
+        last = next((step for step in spoken if step.subagent is None), None)
+        if last is None:
+            self.end("broken", "The transcript holds no turns.")
+        elif isinstance(last, Call) or last.role == "user":
+            where = "a tool call" if isinstance(last, Call) else "a user turn"
+            self.end("incomplete", f"The transcript stops on {where}, with no final reply.")
+            self.ending_is_inferred = True

@@ -1,0 +1,115 @@
+"""A case: a prompt and its graders."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field, InstanceOf, SerializeAsAny, field_validator
+
+from skilljudge.graders.base import Grader
+from skilljudge.graders.function import Function
+from skilljudge.graders.verdict import Verdict
+from skilljudge.models import Spec
+from skilljudge.runs.run import Run
+from skilljudge.runs.setting import Mock, Setting
+
+CasePath = Annotated[Path, Field(strict=False)]
+"""Relative to the case's folder, or to the current folder for a case built in Python."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where something is written."""
+
+    path: Path
+    line: int = 1
+    key_lines: dict[str, int] = field(default_factory=dict)
+    """The line of each of its keys."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a case was loaded from, which plays no part in comparing cases."""
+
+    directory: Path | None = field(default=None, compare=False)
+    prompt: Place | None = field(default=None, compare=False)
+    graders: dict[str, Place] = field(default_factory=dict, compare=False)
+
+
+class Case(Spec):
+    """A prompt and the graders that its runs must satisfy."""
+
+    name: str = Field(min_length=1)
+    prompt: str = ""
+    graders: tuple[SerializeAsAny[InstanceOf[Grader]], ...]
+    """Graders, or plain functions of a run that return a bool or a Verdict."""
+    reference: str | None = None
+    """A good answer, shown to the judge."""
+    description: str | None = None
+    expected_outcome: str | None = None
+    tags: list[str] = Field(default_factory=list)
+
+    history_file: CasePath | None = None
+    scaffold_script: CasePath | None = None
+    add_dirs: list[CasePath] = Field(default_factory=list)
+    plugins: list[CasePath] = Field(default_factory=list)
+    mocks: tuple[InstanceOf[Mock], ...] = ()
+
+    runs: int = Field(default=3, ge=1, le=50)
+    model: str | None = None
+    max_turns: int = Field(default=10, ge=1, le=200)
+    timeout_seconds: int = Field(default=300, ge=1, le=3600)
+    allowed_tools: list[str] = Field(default_factory=list)
+    disallowed_tools: list[str] = Field(default_factory=list)
+    append_system_prompt: str | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+
+    origin: InstanceOf[Origin] = Field(default_factory=Origin, exclude=True, repr=False)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str,
+            prompt: str = "",
+            graders: Sequence[Grader | Callable[[Run], Verdict | bool]],
+            **fields: Any,
+        ) -> None: ...
+
+    @field_validator("graders", mode="before")
+    @classmethod
+    def _name_each_grader(cls, given: object) -> object:
+        if not isinstance(given, list | tuple):
+            return given
+        graders = [Function.of(item) if callable(item) else item for item in given]
+        if not all(isinstance(grader, Grader) for grader in graders):
+            raise ValueError("each grader must be a Grader or a function of a run")
+        names = Counter(grader.name for grader in graders if grader.name)
+        if repeated := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f"two graders are named {repeated[0]!r}; rename one")
+        numbers: Counter[str] = Counter()
+        for index, grader in enumerate(graders):
+            while not graders[index].name:
+                numbers[grader.type] += 1
+                if (name := f"{grader.type}-{numbers[grader.type]}") not in names:
+                    graders[index] = grader.model_copy(update={"name": name})
+        return tuple(graders)
+
+    def locate(self, path: Path) -> Path:
+        """Where one of the case's own files is."""
+        return (self.origin.directory or Path()) / path
+
+    @property
+    def setting(self) -> Setting:
+        """What grading binds onto each run of this case."""
+        return Setting(
+            prompt=self.prompt or None,
+            history_file=self.history_file and self.locate(self.history_file),
+            reference=self.reference,
+            mocks=self.mocks,
+            seeded=self.scaffold_script is not None,
+            directory=self.origin.directory,
+        )

@@ -1,0 +1,1 @@
+"""One module per job, each with its result model."""

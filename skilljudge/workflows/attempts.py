@@ -1,0 +1,121 @@
+"""Grading many runs: the deterministic graders on every core, and then the judge."""
+
+import contextlib
+import functools
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic import TypeAdapter
+
+from skilljudge.graders.command import Command
+from skilljudge.graders.registry import GRADER_TYPES
+from skilljudge.runs.run import Run
+from skilljudge.runs.saved import SavedRun
+from skilljudge.workflows.marking import Marker
+from skilljudge.workflows.results import RunResult
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from skilljudge.judges.panel import Panel
+
+Progress = Callable[[str, int, int], None]
+"""Called with the stage, how much of it is done, and how much there is."""
+
+_BATCH_SIZE = 50
+_RUNS_WORTH_A_POOL = 400
+_MAX_WORKERS = 8
+
+
+class Attempt(NamedTuple):
+    """A run, and how to grade it."""
+
+    marker: Marker
+    run: Run | SavedRun
+
+    def load(self) -> Run:
+        return self.run if isinstance(self.run, Run) else self.run.load()
+
+
+def mark_all(
+    attempts: Sequence[Attempt], progress: Progress | None, executor: "Executor | None" = None
+) -> list[RunResult]:
+    """The deterministic verdicts on each attempt, in order."""
+    results: list[RunResult] = []
+    with contextlib.nullcontext(executor) if executor else _pool_for(attempts) as pool:
+        if pool is None:
+            batches: Iterator[list[RunResult]] = ([a.marker.mark(a.load())] for a in attempts)
+        else:
+            parse = _result_list().validate_json  # Built before the fork, so that it is built once.
+            parts = (attempts[start : start + _BATCH_SIZE] for start in range(0, len(attempts), _BATCH_SIZE))
+            batches = map(parse, pool.map(_mark_batch, parts))
+        for batch in batches:
+            results += batch
+            if progress:
+                progress("Grading", len(results), len(attempts))
+    return results
+
+
+async def judge_all(
+    attempts: Sequence[Attempt], marked: Sequence[RunResult], panel: "Panel", progress: Progress | None
+) -> list[RunResult]:
+    """Fill in the judged verdicts. Runs are read again as their turn comes, so that few are in memory."""
+    results = list(marked)
+    waiting = [i for i, attempt in enumerate(attempts) if attempt.marker.needs_judge and marked[i].verdicts]
+
+    async def judge(index: int) -> None:
+        attempt = attempts[index]
+        results[index] = await attempt.marker.judge(attempt.load(), marked[index], panel)
+
+    await panel.work_through(waiting, judge, progress)
+    return results
+
+
+def _mark_batch(attempts: Sequence[Attempt]) -> bytes:
+    # JSON crosses between processes several times faster than pickled models.
+    return _result_list().dump_json([attempt.marker.mark(attempt.load()) for attempt in attempts])
+
+
+@functools.cache
+def _result_list() -> TypeAdapter[list[RunResult]]:
+    return TypeAdapter(list[RunResult])
+
+
+@contextlib.contextmanager
+def _pool_for(attempts: Sequence[Attempt]) -> Iterator["Executor | None"]:
+    workers = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1, _MAX_WORKERS)
+    if workers < 2 or len(attempts) < _RUNS_WORTH_A_POOL or not _can_fork(attempts):
+        yield None
+        return
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    if multiprocessing.current_process().daemon:
+        yield None
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), initializer=_start_worker)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _can_fork(attempts: Sequence[Attempt]) -> bool:
+    """Forking is unsafe beside threads. Users' own graders and programs stay in their process."""
+    built_in = set(GRADER_TYPES.values()) - {Command}
+    cases = {id(attempt.marker): attempt.marker.case for attempt in attempts}.values()
+    return (
+        threading.active_count() == 1
+        and all(type(grader) in built_in for case in cases for grader in case.graders)
+        and all(isinstance(attempt.run, SavedRun) for attempt in attempts)
+    )
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    gc.freeze()  # Or each collection would walk, and so copy, all that was inherited.

@@ -1,0 +1,112 @@
+"""Applying a case's graders to one run. Every workflow grades through here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skilljudge.graders.base import Grader
+from skilljudge.graders.command import Command
+from skilljudge.graders.judged import JudgedGrader
+from skilljudge.graders.verdict import Verdict
+from skilljudge.runs.run import Run
+from skilljudge.runs.setting import Setting
+from skilljudge.runs.workspace import Absent
+from skilljudge.scoring import outcome_of, score_run, subject_indicators
+from skilljudge.suites.case import Case
+from skilljudge.workflows.results import RunResult
+
+if TYPE_CHECKING:
+    from skilljudge.judges.panel import Panel
+
+
+@dataclass(frozen=True)
+class Marker:
+    """Grades the runs of one case: first without a judge, and then, if asked, with one."""
+
+    case: Case
+    threshold: float = 1
+    two_arms: bool = False
+    allow_commands: bool = False
+
+    @cached_property
+    def needs_judge(self) -> bool:
+        return any(isinstance(grader, JudgedGrader) for grader in self.case.graders)
+
+    def mark(self, run: Run) -> RunResult:
+        """The deterministic verdicts, with the judged ones skipped."""
+        run = run.within(self._setting)
+        return self._result(run, [self._stamp(g, self._check(g, run)) for g in self._graders_for(run)])
+
+    async def judge(self, run: Run, marked: RunResult, panel: "Panel") -> RunResult:
+        """What `mark` gave, with the judged verdicts filled in."""
+        import asyncio
+
+        run = run.within(self._setting)
+        if marked.verdicts and run.ending != marked.ending:
+            return self.mark(run)  # The file changed between the two readings.
+        judged = [grader for grader in self._graders_for(run) if isinstance(grader, JudgedGrader)]
+        verdicts = await asyncio.gather(*(_ask(grader, run, panel) for grader in judged))
+        filled: Mapping[str | None, Verdict] = {
+            grader.name: self._stamp(grader, verdict) for grader, verdict in zip(judged, verdicts, strict=True)
+        }
+        return self._result(run, [filled.get(verdict.grader, verdict) for verdict in marked.verdicts])
+
+    @cached_property
+    def _setting(self) -> Setting:
+        return self.case.setting
+
+    @cached_property
+    def _unscored(self) -> frozenset[str | None]:
+        return subject_indicators(self.case.graders, self._setting) if self.two_arms else frozenset()
+
+    def _graders_for(self, run: Run) -> Sequence[Grader]:
+        if run.ending in ("broken", "aborted"):
+            return ()
+        if run.arm == "without":
+            return [grader for grader in self.case.graders if grader.name not in self._unscored]
+        return self.case.graders
+
+    def _check(self, grader: Grader, run: Run) -> Verdict:
+        if not self.allow_commands and Command in type(grader).__mro__:
+            return Verdict.error("commands_not_allowed", "This grader runs a program. Pass --allow-commands.")
+        try:
+            verdict = grader.check(run)
+        except Exception as error:
+            return _verdict_for(error)
+        if isinstance(verdict, bool):
+            return Verdict.of(verdict, f"{grader.name} returned {verdict}.")
+        if not isinstance(verdict, Verdict):
+            return Verdict.error("bad_return", f"A grader returns a bool or a Verdict, not {verdict!r:.80}.")
+        return verdict
+
+    def _stamp(self, grader: Grader, verdict: Verdict) -> Verdict:
+        scored = verdict.outcome != "skipped" and grader.name not in self._unscored
+        return verdict.model_copy(update={"grader": grader.name, "weight": grader.weight, "scored": scored})
+
+    def _result(self, run: Run, verdicts: list[Verdict]) -> RunResult:
+        score = score_run(verdicts, run.ending)
+        return RunResult(
+            id=run.id,
+            arm=run.arm,
+            source=run.source,
+            ending=run.ending,
+            ending_detail=run.transcript.ending_detail,
+            outcome="fail" if run.ending == "aborted" else outcome_of(score, self.threshold),
+            score=score and score.low,
+            score_max=score and score.high,
+            turns=run.transcript.usage.turns,
+            cost_usd=run.transcript.usage.cost_usd,
+            verdicts=tuple(verdicts),
+        )
+
+
+async def _ask(grader: JudgedGrader, run: Run, panel: "Panel") -> Verdict:
+    try:
+        return await grader.judge(run, panel)
+    except Exception as error:
+        return _verdict_for(error)
+
+
+def _verdict_for(error: Exception) -> Verdict:
+    return Verdict.of(False, str(error)) if isinstance(error, Absent) else Verdict.of_exception(error)

@@ -1,0 +1,87 @@
+"""The result of grading runs."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from skilljudge.graders.verdict import Verdict
+from skilljudge.judges.tally import JudgeTally
+from skilljudge.models import Outcome, Record, Text, optional
+from skilljudge.runs.run import Arm
+from skilljudge.runs.transcript import Ending
+from skilljudge.scoring import Score, mean, outcome_of
+
+
+class Scored(Record):
+    """Something with an outcome and a range of scores."""
+
+    outcome: Outcome
+    score: float | None
+    """With each error counted as a fail, which is the native harness's number. None if nothing was scored."""
+    score_max: float | None
+    """With each error counted as a pass."""
+
+    @property
+    def score_range(self) -> Score | None:
+        return None if self.score is None or self.score_max is None else Score(self.score, self.score_max)
+
+
+class RunResult(Scored):
+    """The verdicts on one run."""
+
+    id: Text
+    arm: Arm
+    source: Text
+    ending: Ending
+    ending_detail: Text | None = optional()
+    turns: int | None = optional()
+    cost_usd: float | None = optional()
+    """What the agent's run cost, not the grading."""
+    verdicts: tuple[Verdict, ...]
+
+
+class CaseResult(Scored):
+    """The runs of one case. Its score is the mean over the `with` arm."""
+
+    name: Text
+    score_without: float | None = optional()
+    score_without_max: float | None = optional()
+    delta: float | None = optional()
+    """`score - score_without`. Left out if a run of either arm was broken or incomplete."""
+    runs: tuple[RunResult, ...]
+
+    @classmethod
+    def of(cls, name: str, runs: Sequence[RunResult], threshold: float, allow_missing: bool) -> "CaseResult":
+        score = mean(run.score_range for run in runs if run.arm == "with")
+        without = mean(run.score_range for run in runs if run.arm == "without")
+        if not allow_missing and not any(run.arm == "with" for run in runs):
+            score = Score(0, 1)
+        is_whole = all(run.ending not in ("broken", "incomplete") for run in runs)
+        return cls(
+            name=name,
+            outcome=outcome_of(score, threshold),
+            score=score and score.low,
+            score_max=score and score.high,
+            score_without=without and without.low,
+            score_without_max=without and without.high,
+            delta=score.low - without.low if score and without and is_whole and score != (0, 1) else None,
+            runs=tuple(runs),
+        )
+
+    @property
+    def has_runs(self) -> bool:
+        """Whether there is a run with the subject."""
+        return any(run.arm == "with" for run in self.runs)
+
+
+class ReplayResult(Record):
+    """The graded runs of a suite."""
+
+    schema_version: Literal[1] = 1
+    kind: Literal["replay"] = "replay"
+    outcome: Outcome
+    threshold: float
+    judge: JudgeTally
+    problems: tuple[Text, ...] = ()
+    """Why some cases did not load."""
+    warnings: tuple[Text, ...] = ()
+    cases: tuple[CaseResult, ...]

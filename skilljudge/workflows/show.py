@@ -1,0 +1,127 @@
+"""Saying what skilljudge reads from a path."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from skilljudge.errors import LoadError
+from skilljudge.models import Record, Text, optional, well_formed
+from skilljudge.runs.saved import RECORD_FILE, TRACE_FILE, load_run
+from skilljudge.runs.transcript import Ending, Status
+from skilljudge.suites.case import Case
+from skilljudge.suites.loading import read_suite
+from skilljudge.suites.suite import Suite
+from skilljudge.workflows.stored import Result, read_result
+
+_MAX_SHOWN_DEPTH = 100
+
+
+class ShownCall(Record):
+    tool: Text
+    input: Any
+    status: Status
+    subagent: Text | None = optional()
+
+
+class ShownTranscript(Record):
+    """What was read from a transcript."""
+
+    schema_version: Literal[1] = 1
+    kind: Literal["transcript"] = "transcript"
+    format: str
+    ending: Ending
+    ending_detail: Text | None = optional()
+    model: Text | None = optional()
+    turns: int | None = optional()
+    tokens: int | None = optional()
+    cost_usd: float | None = optional()
+    seconds: float | None = optional()
+    reply: Text
+    calls: tuple[ShownCall, ...] | None
+    """None if the format does not record them."""
+    missing_calls: Text | None = optional()
+
+
+class ShownCase(Record):
+    name: Text
+    prompt: Text
+    tags: tuple[Text, ...]
+    reference: Text | None = optional()
+    mocks: tuple[Text, ...]
+    graders: tuple[dict[str, Any], ...]
+
+
+class ShownSuite(Record):
+    """What was read from a suite."""
+
+    schema_version: Literal[1] = 1
+    kind: Literal["suite"] = "suite"
+    subject: Text | None = optional()
+    problems: tuple[Text, ...]
+    warnings: tuple[Text, ...]
+    cases: tuple[ShownCase, ...]
+
+
+def show(path: Path) -> ShownTranscript | ShownSuite | Result:
+    """What the path holds: a transcript or run folder, a suite, or a saved result."""
+    if path.is_dir():
+        is_a_run = (path / TRACE_FILE).exists() or (path / RECORD_FILE).exists()
+        return _transcript(path) if is_a_run else _suite(read_suite(path))
+    if path.suffix.lower() in (".md", ".yaml") or not path.exists():
+        return _suite(read_suite(path))
+    return read_result(path) or _transcript(path)
+
+
+def _transcript(path: Path) -> ShownTranscript:
+    transcript = load_run(path).transcript
+    if transcript.format == "unknown" and path.is_file():
+        why = (transcript.ending_detail or "").removeprefix(f"{path}: ")
+        raise LoadError.at(path, why)
+    calls, usage = transcript.calls, transcript.usage
+    return ShownTranscript(
+        format=transcript.format,
+        ending=transcript.ending,
+        ending_detail=transcript.ending_detail,
+        model=transcript.model,
+        turns=usage.turns,
+        tokens=usage.tokens,
+        cost_usd=usage.cost_usd,
+        seconds=usage.seconds,
+        reply=transcript.reply,
+        calls=None
+        if calls is None
+        else tuple(
+            ShownCall(tool=c.tool, input=_storable(c.input), status=c.status, subagent=c.subagent) for c in calls
+        ),
+        missing_calls=transcript.missing_calls,
+    )
+
+
+def _suite(suite: Suite) -> ShownSuite:
+    return ShownSuite(
+        subject=str(suite.subject) if suite.subject else None,
+        problems=tuple(map(str, suite.problems)),
+        warnings=tuple(map(str, suite.warnings)),
+        cases=tuple(map(_case, suite.cases)),
+    )
+
+
+def _case(case: Case) -> ShownCase:
+    return ShownCase(
+        name=case.name,
+        prompt=case.prompt,
+        tags=tuple(case.tags),
+        reference=case.reference,
+        mocks=tuple(f"{mock.server}/{mock.tool}" for mock in case.mocks),
+        graders=tuple(_storable(grader.model_dump(exclude_none=True)) for grader in case.graders),
+    )
+
+
+def _storable(value: Any, depth: int = 0) -> Any:
+    """The JSON value without lone surrogates, and cut where it nests deeper than a document may."""
+    if isinstance(value, dict | list | tuple) and depth >= _MAX_SHOWN_DEPTH:
+        return "(nested too deeply to show)"
+    if isinstance(value, dict):
+        return {well_formed(str(key)): _storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(item, depth + 1) for item in value]
+    return well_formed(value) if isinstance(value, str) else value

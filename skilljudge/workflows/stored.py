@@ -1,0 +1,34 @@
+"""Opening a result that was saved as JSON."""
+
+import re
+from pathlib import Path
+
+from skilljudge.errors import LoadError
+from skilljudge.files import StrPath
+from skilljudge.workflows.results import ReplayResult
+
+Result = ReplayResult
+
+RESULT_KINDS: dict[str, type[Result]] = {"replay": ReplayResult}
+
+
+def read_result(path: Path) -> Result | None:
+    """The result in the file, or None if it holds something else."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(256)
+        if b'"schema_version"' not in start and b'"cases"' not in start:
+            return None
+        text = start if b'"kind"' in start else path.read_bytes()  # A tool may have sorted the keys.
+    except OSError:
+        return None
+    kind = re.search(rb'"kind":\s*"(%s)"' % "|".join(RESULT_KINDS).encode(), text)
+    return RESULT_KINDS[kind[1].decode()].read(path) if kind else None
+
+
+def load_result(path: StrPath) -> Result:
+    """Open a result that `--json` or `--report FILE.json` saved."""
+    result = read_result(Path(path))
+    if result is None:
+        raise LoadError.at(path, "There is no skilljudge result here.", "Save one with --report FILE.json.")
+    return result
