@@ -12,15 +12,15 @@ MAX_TEXT_BYTES = 10 * MEGABYTE
 StrPath = str | os.PathLike[str]
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: StrPath, limit: int) -> bytes:
     """The contents of a regular file of at most `limit` bytes."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116  (making a Path costs as much as reading a transcript)
         if not stat.S_ISREG(status.st_mode):
             raise LoadError.at(path, "This is not a regular file.", "Give the path of a file.")
         if status.st_size > limit:
             raise LoadError.at(path, f"The file is over the limit of {limit // MEGABYTE} MB.", "Shorten it.")
-        with path.open("rb", buffering=0) as file:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             return file.readall()
     except OSError as error:
         raise LoadError.at(path, f"Cannot read it: {error.strerror}.", "Check the path.") from error

@@ -1,14 +1,17 @@
 """The command line. Each command imports its workflow only when it runs, so that `--help` is quick."""
 
 import argparse
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from skilljudge import __version__
 from skilljudge.cli import replay, show
 from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG, INTERRUPTED
+from skilljudge.cli.flags import Flags
 from skilljudge.errors import SkillJudgeError
 
 COMMANDS = (replay, show)
@@ -46,9 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     given = vars(build_parser().parse_args(arguments))
     try:
-        from skilljudge.cli.config import configured_defaults
-
-        code: int = given.pop("command")(configured_defaults() | given)
+        code: int = given.pop("command")(_configured_defaults() | given)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print(
@@ -65,3 +66,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(printable(str(error)), file=sys.stderr)
         return BAD_INPUT
     return code
+
+
+def _configured_defaults() -> Flags:
+    here = Path.cwd()
+    path = next((file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None)
+    if path is None or b"tool.skilljudge" not in path.read_bytes():
+        return {}
+    from skilljudge.cli.config import read_config
+
+    return read_config(path)
+
+
+def run_and_exit() -> None:
+    """The program's entry point."""
+    # Modules and results live to the end, so collecting often, or at exit, would only cost time.
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)

@@ -1,13 +1,15 @@
-"""Defaults from `[tool.skilljudge]` in the nearest pyproject.toml."""
+"""Defaults from `[tool.skilljudge]` in pyproject.toml."""
 
+import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from skilljudge.errors import LoadError, Problem
-from skilljudge.files import MAX_TEXT_BYTES, read_bytes, read_text
+from skilljudge.files import read_text
 from skilljudge.models import Spec
+from skilljudge.suites.validation import validate
 
 
 class Config(Spec):
@@ -28,11 +30,8 @@ class Config(Spec):
     judge_timeout: float | None = None
 
 
-def configured_defaults() -> dict[str, Any]:
-    here = Path.cwd()
-    path = next((file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None)
-    if path is None or b"tool.skilljudge" not in read_bytes(path, MAX_TEXT_BYTES):
-        return {}
+def read_config(path: Path) -> dict[str, Any]:
+    """The defaults that the file sets."""
     defaults = _read(path).model_dump(exclude_none=True)
     if isinstance(defaults.get("cache"), str):
         defaults["cache"] = path.parent / defaults["cache"]
@@ -40,10 +39,6 @@ def configured_defaults() -> dict[str, Any]:
 
 
 def _read(path: Path) -> Config:
-    import tomllib
-
-    from skilljudge.suites.validation import validate
-
     text = read_text(path)
     try:
         table = tomllib.loads(text).get("tool", {}).get("skilljudge", {})

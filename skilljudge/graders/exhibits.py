@@ -54,7 +54,7 @@ def work_of(run: Run, focus: Focus) -> tuple[Exhibit, ...]:
 def case_transcript(path: Path, run: Run) -> Transcript:
     """A transcript that belongs to the case. It goes to the judge, so it must be in the case's folder."""
     folder = run.setting.directory
-    if folder and not path.resolve().is_relative_to(folder.resolve()):
+    if "\0" in str(path) or (folder and not path.resolve().is_relative_to(folder.resolve())):
         raise GradingError("outside_case", f"{path} is outside the case's folder. Move it there.")
     try:
         source = Source.of_file(path)

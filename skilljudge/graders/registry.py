@@ -27,3 +27,4 @@ GRADER_TYPES: dict[str, type[Grader]] = {
     "budget": Budget,
     "command": Command,
 }
+BUILT_IN = frozenset(GRADER_TYPES.values())

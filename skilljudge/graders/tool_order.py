@@ -24,10 +24,10 @@ class ToolOrder(Grader):
         firsts = []
         for side in (self.before, self.after):
             wanted = CallMatch(tool=side) if isinstance(side, str) else side
-            positions = wanted.positions(run, self.dialect)
-            if not positions:
+            first = next(wanted.positions(run, self.dialect), None)
+            if first is None:
                 return Verdict.of(False, f"No call to {wanted.described()}.{tools_called(run)}")
-            firsts.append((positions[0] + 1, wanted.described()))
+            firsts.append((first + 1, wanted.described()))
         (early, before), (late, after) = firsts
         relation = "before" if early < late else "not before"
         return Verdict.of(early < late, f"{before} (call {early}) came {relation} {after} (call {late}).")

@@ -1,5 +1,6 @@
 """The native `tool_used` grader."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import NonNegativeInt
@@ -20,15 +21,15 @@ class CallMatch(Spec):
     tool: str
     input_match: str | None = None
 
-    def positions(self, run: Run, dialect: Dialect) -> list[int]:
+    def positions(self, run: Run, dialect: Dialect) -> Iterator[int]:
         """Where the matching attempts are among the run's calls."""
         calls, tool = run.calls, self.tool
         named = [index for index, call in enumerate(calls) if call.tool == tool]
         # As in the native harness, a bad pattern goes unnoticed while no call has the name.
         if not named or not self.input_match:
-            return named
+            return iter(named)
         pattern = compile_pattern(self.input_match, "", dialect)
-        return [index for index in named if pattern.search(stringify(calls[index].input))]
+        return (index for index in named if pattern.search(stringify(calls[index].input)))
 
     def described(self) -> str:
         return f"{self.tool} matching /{self.input_match}/" if self.input_match else self.tool
@@ -48,7 +49,7 @@ class ToolUsed(Grader, CallMatch):
     dialect: Dialect = "javascript"
 
     def check(self, run: Run) -> Verdict:
-        count = len(self.positions(run, self.dialect))
+        count = len([*self.positions(run, self.dialect)])
         doubt = run.transcript.missing_calls
         passed = within(count, self.min, self.max, extra=float("inf") if doubt else 0, doubt=doubt)
         found = f"{counted(count, 'call')} to {self.described()}, expected {expected(self.min, self.max)}."

@@ -22,6 +22,7 @@ TIME_LIMIT_SECONDS = 2.0
 
 Dialect = Literal["javascript", "python"]
 
+_QUICK_SECONDS = 0.02
 _PYTHON_FLAGS = {"i": regex.IGNORECASE, "m": regex.MULTILINE, "s": regex.DOTALL}
 _Span = tuple[int, int]
 _T = TypeVar("_T")
@@ -44,7 +45,7 @@ class Pattern(ABC):
     def search(self, text: str) -> Found | None:
         """The first match in `text`. Raises `GradingError` if it takes too long to tell."""
         view = self._view(text)
-        if (span := _within_limit(lambda seconds: next(self._spans(view, seconds), None))) is None:
+        if (span := self._first_span(view)) is None:
             return None
         start, end = original_span(text, view, *span)
         return Found(text[start:end], start, end)
@@ -53,6 +54,9 @@ class Pattern(ABC):
         """How many matches `text` has that do not overlap, empty ones included. Raises as `search` does."""
         view = self._view(text)
         return _within_limit(lambda seconds: sum(1 for _ in self._spans(view, seconds)))
+
+    def _first_span(self, view: str) -> _Span | None:
+        return _within_limit(lambda seconds: next(self._spans(view, seconds), None))
 
     def _view(self, text: str) -> str:
         """`text` cut into what the pattern takes for characters."""
@@ -88,6 +92,18 @@ class _JavaScriptPattern(Pattern):
         self._folding = text_folding(tree.root)
         self._fidelity = fidelity(tree.root, self._folding)
         self._compiled = _compile(*emit(tree))
+        self._is_direct = not self._sticky and self._fidelity not in (Fidelity.NOTHING, Fidelity.START_OF_MATCH)
+
+    def _first_span(self, view: str) -> _Span | None:
+        # Nearly every search ends at once, and reading the thread's clock would cost more than it does.
+        if self._is_direct:
+            try:
+                found = self._compiled.search(view, concurrent=False, timeout=_QUICK_SECONDS)
+            except (TimeoutError, MemoryError):
+                pass
+            else:
+                return found.span() if found else None
+        return super()._first_span(view)
 
     def _view(self, text: str) -> str:
         return self._folding.canonical(to_code_points(text) if self._unicode else to_code_units(text))

@@ -63,7 +63,7 @@ class SavedRun:
         """Read it. A run that cannot be read comes back `broken`."""
         before = self.files_before
         try:
-            transcript = read_transcript(Source.of_file(Path(self.trace)))
+            transcript = read_transcript(Source.of_file(self.trace))
             before = _read_paths(self.before_file) if self.before_file else before
         except LoadError as error:
             transcript = Transcript.broken(str(error))

@@ -4,12 +4,11 @@ import codecs
 import json
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from skilljudge.files import MEGABYTE, read_bytes
+from skilljudge.files import MEGABYTE, StrPath, read_bytes
 
 MAX_TRANSCRIPT_BYTES = 256 * MEGABYTE
 
@@ -20,14 +19,14 @@ Json = dict[str, Any]
 class Source:
     """JSON Lines, one JSON object, or a JSON list of objects: each is a run of records."""
 
-    def __init__(self, data: bytes, path: Path | None = None) -> None:
+    def __init__(self, data: bytes, path: StrPath | None = None) -> None:
         self.data = data.removeprefix(codecs.BOM_UTF8)
         self.path = path
         self.damage: list[str] = []
         """Where records could not be read, such as "line 7"."""
 
     @classmethod
-    def of_file(cls, path: Path) -> "Source":
+    def of_file(cls, path: StrPath) -> "Source":
         """Raises LoadError if the file cannot be read, or is over the limit."""
         return cls(read_bytes(path, MAX_TRANSCRIPT_BYTES), path)
 

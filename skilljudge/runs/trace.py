@@ -1,5 +1,6 @@
 """The `trace` target: stream-json events as JavaScript writes them."""
 
+import io
 import re
 
 from skilljudge.errors import GradingError
@@ -21,8 +22,15 @@ def trace_text(transcript: Transcript) -> str:
             f"A `trace` pattern needs the bytes of stream-json, and this is {transcript.format}. "
             "Use the tool target, `{source: tool, tool: ..., field: ...}`, which works on every format.",
         )
-    if _COMPACT_START.match(data) and b"\r" not in data and not (data.isascii() and _FOREIGN_ESCAPE.search(data)):
-        text = str(memoryview(data)[: -1 if data.endswith(b"\n") else None], errors="replace")
-        if data.count(b"\n{") + 1 == data.count(b"\n") + (not data.endswith(b"\n")):
-            return text
+    if _is_as_javascript_wrote_it(data):
+        return str(memoryview(data)[: -1 if data.endswith(b"\n") else None], errors="replace")
     return "\n".join(map(stringify, Source(data).records))
+
+
+def _is_as_javascript_wrote_it(data: bytes) -> bool:
+    return (
+        _COMPACT_START.match(data) is not None
+        and b"\r" not in data
+        and b"\n" not in io.BytesIO(data).readlines()  # A blank line; this is the quickest way to look.
+        and not (data.isascii() and _FOREIGN_ESCAPE.search(data))
+    )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pydantic import TypeAdapter
 
 from skilljudge.graders.command import Command
-from skilljudge.graders.registry import GRADER_TYPES
+from skilljudge.graders.registry import BUILT_IN
 from skilljudge.runs.run import Run
 from skilljudge.runs.saved import SavedRun
 from skilljudge.workflows.marking import Marker
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Progress = Callable[[str, int, int], None]
 """Called with the stage, how much of it is done, and how much there is."""
 
-_BATCH_SIZE = 50
+_BATCH_SIZE = 40
 _RUNS_WORTH_A_POOL = 400
 _MAX_WORKERS = 8
 
@@ -46,19 +46,34 @@ def mark_all(
     attempts: Sequence[Attempt], progress: Progress | None, executor: "Executor | None" = None
 ) -> list[RunResult]:
     """The deterministic verdicts on each attempt, in order."""
-    results: list[RunResult] = []
+    batches = [attempts[start : start + _BATCH_SIZE] for start in range(0, len(attempts), _BATCH_SIZE)]
+    marked: dict[int, list[RunResult]] = {}
     with contextlib.nullcontext(executor) if executor else _pool_for(attempts) as pool:
-        if pool is None:
-            batches: Iterator[list[RunResult]] = ([a.marker.mark(a.load())] for a in attempts)
-        else:
-            parse = _result_list().validate_json  # Built before the fork, so that it is built once.
-            parts = (attempts[start : start + _BATCH_SIZE] for start in range(0, len(attempts), _BATCH_SIZE))
-            batches = map(parse, pool.map(_mark_batch, parts))
-        for batch in batches:
-            results += batch
+        for number, results in _marked_batches(batches, pool, takes_a_share=executor is None):
+            marked[number] = results
             if progress:
-                progress("Grading", len(results), len(attempts))
-    return results
+                progress("Grading", min(len(marked) * _BATCH_SIZE, len(attempts)), len(attempts))
+    return [result for number in range(len(batches)) for result in marked[number]]
+
+
+def _marked_batches(
+    batches: Sequence[Sequence[Attempt]], pool: "Executor | None", *, takes_a_share: bool
+) -> Iterator[tuple[int, list[RunResult]]]:
+    """The pool works from the front, and this process from the back, until they meet."""
+    if pool is None:
+        yield from enumerate(map(_mark, batches))
+        return
+    parse = _result_list().validate_json  # Built before the fork, so that it is built once.
+    futures = [pool.submit(_mark_as_json, batch) for batch in batches]
+    try:
+        while takes_a_share and futures and futures[-1].cancel():
+            futures.pop()
+            yield len(futures), _mark(batches[len(futures)])
+        for number, future in enumerate(futures):
+            yield number, parse(future.result())
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 async def judge_all(
@@ -76,9 +91,13 @@ async def judge_all(
     return results
 
 
-def _mark_batch(attempts: Sequence[Attempt]) -> bytes:
+def _mark(attempts: Sequence[Attempt]) -> list[RunResult]:
+    return [attempt.marker.mark(attempt.load()) for attempt in attempts]
+
+
+def _mark_as_json(attempts: Sequence[Attempt]) -> bytes:
     # JSON crosses between processes several times faster than pickled models.
-    return _result_list().dump_json([attempt.marker.mark(attempt.load()) for attempt in attempts])
+    return _result_list().dump_json(_mark(attempts))
 
 
 @functools.cache
@@ -98,7 +117,7 @@ def _pool_for(attempts: Sequence[Attempt]) -> Iterator["Executor | None"]:
     if multiprocessing.current_process().daemon:
         yield None
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), initializer=_start_worker)
+    pool = ProcessPoolExecutor(workers - 1, multiprocessing.get_context("fork"), initializer=_start_worker)
     try:
         yield pool
     finally:
@@ -107,7 +126,7 @@ def _pool_for(attempts: Sequence[Attempt]) -> Iterator["Executor | None"]:
 
 def _can_fork(attempts: Sequence[Attempt]) -> bool:
     """Forking is unsafe beside threads. Users' own graders and programs stay in their process."""
-    built_in = set(GRADER_TYPES.values()) - {Command}
+    built_in = BUILT_IN - {Command}
     cases = {id(attempt.marker): attempt.marker.case for attempt in attempts}.values()
     return (
         threading.active_count() == 1

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from skilljudge.graders.base import Grader
 from skilljudge.graders.command import Command
 from skilljudge.graders.judged import JudgedGrader
+from skilljudge.graders.registry import BUILT_IN
 from skilljudge.graders.verdict import Verdict
 from skilljudge.runs.run import Run
 from skilljudge.runs.setting import Setting
@@ -82,7 +83,11 @@ class Marker:
 
     def _stamp(self, grader: Grader, verdict: Verdict) -> Verdict:
         scored = verdict.outcome != "skipped" and grader.name not in self._unscored
-        return verdict.model_copy(update={"grader": grader.name, "weight": grader.weight, "scored": scored})
+        stamp = {"grader": grader.name, "weight": grader.weight, "scored": scored}
+        if type(grader) not in BUILT_IN:
+            verdict = verdict.model_copy()  # Users' code may hand out one verdict many times.
+        verdict.__dict__.update(stamp)  # A second verdict for each grader would cost a tenth of a large replay.
+        return verdict
 
     def _result(self, run: Run, verdicts: list[Verdict]) -> RunResult:
         score = score_run(verdicts, run.ending)

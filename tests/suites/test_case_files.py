@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from skilljudge import Llm, Run, grade
 from skilljudge.errors import LoadError
 from skilljudge.graders.registry import GRADER_TYPES
 from skilljudge.suites.loading import load_suite, read_suite
+from skilljudge.testing import ScriptedJudge
 
 HEAD = 'schema_version: "1.1"\nname: c\n'
 
@@ -244,8 +246,11 @@ def test_a_history_file_outside_the_case_is_never_handed_on(write_case, given):
     path = given.format(here=Path.cwd())
     write_case(case_yaml(f'context: {{history_file: "{path}"}}') | {"../private.jsonl": ""})
     Path("evals/c/link.jsonl").symlink_to("../private.jsonl")
-    assert only_case().setting.history_file is None
-    assert "not read" in load_suite("evals").warnings[0].message
+    judge = ScriptedJudge()
+    case = only_case().model_copy(update={"graders": (Llm(name="polite", criteria="It is polite."),)})
+    assert grade(case, Run.from_reply("Hello"), judge=judge).verdicts[0].cause == "outside_case"
+    assert not judge.requests
+    assert "outside" in load_suite("evals").warnings[0].message
 
 
 def test_any_value_under_any_key_loads_or_is_a_problem(write_case):

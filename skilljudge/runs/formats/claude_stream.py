@@ -59,13 +59,13 @@ def read(source: Source) -> Transcript:
     conversation = Conversation(Transcript("claude-stream", stream=source.data))
     results: list[Event] = []
     starts: list[Event] = []
-    is_open = True
+    is_open, refused = True, False
     for event in events:
         kind, message = event.type, event.message
-        if isinstance(message, ApiMessage) and kind == "assistant":
+        if kind == "assistant" and isinstance(message, ApiMessage):
             conversation.add_assistant(message, event.parent_tool_use_id)
             is_open = True
-        elif isinstance(message, ApiMessage) and kind == "user":
+        elif kind == "user" and isinstance(message, ApiMessage):
             injected = bool(event.is_synthetic)
             conversation.add_user(message, event.parent_tool_use_id, injected=injected, detail=event.tool_use_result)
             is_open = True
@@ -79,6 +79,7 @@ def read(source: Source) -> Transcript:
             is_open = True
         elif kind == "system":
             _note(event, conversation)
+            refused = refused or event.subtype == "model_refusal_no_fallback"
     transcript = conversation.finish()
     if starts:
         _read_start(starts[0], transcript)
@@ -87,7 +88,6 @@ def read(source: Source) -> Transcript:
     if is_open or lost_a_result:
         transcript.end("incomplete", "The stream stops before its `result` event: it timed out or was cut off.")
     else:
-        refused = any(event.subtype == "model_refusal_no_fallback" for event in events)
         _read_results(results, transcript, refused)
     if not starts and not transcript.steps and results:
         transcript.calls, transcript.last_message = None, transcript.reply

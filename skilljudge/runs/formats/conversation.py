@@ -14,6 +14,7 @@ _DENIAL = re.compile(
     re.DOTALL,
 )
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_LOADING_TOOLS = frozenset({"Skill", "Agent", "Task"})
 _TOKEN_KEYS = (
     *("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
     *("inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"),
@@ -92,11 +93,12 @@ class Conversation:
             if block.type in _CALL_BLOCKS:
                 if self._ids_are_unique and block.id and block.id in self.calls_by_id:
                     continue
-                call = Call(block.name or "", {} if block.input is None else block.input, subagent=subagent)
+                call = Call(block.name or "", {} if block.input is None else block.input, "unknown", "", subagent)
                 self.calls_by_id[block.id] = call
                 self._calls.append(call)
                 self.transcript.steps.append(call)
-                self._open_text.pop(subagent, None)
+                if self._open_text:
+                    self._open_text.pop(subagent, None)
             elif block.type == "text" and block.text is not None:
                 self._add_text(block.text, message.id or id(message), subagent)
             elif block.type.endswith("tool_result"):
@@ -164,8 +166,8 @@ class Conversation:
             call.status = "denied" if _DENIAL.match(call.output) else "failed"
             return
         call.status = "succeeded"
-        if isinstance(detail, ResultDetail):
-            if detail.success is False and call.tool == "Skill":
+        if call.tool in _LOADING_TOOLS and isinstance(detail, ResultDetail):
+            if detail.success is False:
                 call.status = "failed"
             elif isinstance(name := detail.command_name or detail.agent_type, str):
                 call.loaded = name

@@ -64,7 +64,8 @@ def session_rows(source: Source) -> list[Row]:
         for row in own:  # A subagent's file, read alone, is its own main thread.
             row.is_sidechain = False
         return _each_once(own)
-    threads = [own, *(_subagent_rows(path, source) for path in _subagent_files(source.path, own))]
+    files = _subagent_files(Path(source.path), own) if source.path else []
+    threads = [own, *(_subagent_rows(path, source) for path in files)]
     for rows in threads:
         _fill_timestamps(rows)
     return _each_once(heapq.merge(*threads, key=lambda row: row.timestamp))
@@ -80,9 +81,7 @@ def _unwrap_progress(rows: list[Row]) -> Iterator[Row]:
             yield row
 
 
-def _subagent_files(path: Path | None, rows: list[Row]) -> list[Path]:
-    if path is None:
-        return []
+def _subagent_files(path: Path, rows: list[Row]) -> list[Path]:
     session = next((row.session_id for row in rows if row.session_id), None)
     folders = {path.stem, Path(session or path.stem).name} - {"", ".."}
     nested = [file for name in folders for file in (path.parent / name / "subagents").rglob("agent-*.jsonl")]

@@ -47,9 +47,6 @@ def _check_file(folder: Path, key: str, keys: CaseKeys, findings: Findings) -> N
     if given == "":
         del keys.values[key]
     elif isinstance(given, str) and (fault := _fault(folder, given, "file")):
-        if key == "history_file" and leads_outside(folder, given):
-            del keys.values[key]  # Its contents would be sent to a judge.
-            fault += ", so it is not read"
         findings.warnings.append(keys.problem((key,), f"`{key}` {fault}.", _PUT_IT_INSIDE))
 
 
