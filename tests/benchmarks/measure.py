@@ -7,9 +7,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
 SKILLJUDGE = [sys.executable, "-m", "skilljudge"]
 
 

@@ -7,7 +7,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.benchmarks.measure import SHARED, SKILLJUDGE, measure, median_ratio, paired, report
+from tests.benchmarks.measure import SKILLJUDGE, measure, median_ratio, paired, report
+from tests.support.paths import SHARED
 
 
 def workload(folder, runs):

@@ -1,0 +1,67 @@
+import io
+import json
+import os
+import shutil
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+
+import pytest
+
+from skilljudge.cli import main
+from tests.support.claude_cli import DUMMY_KEY
+from tests.support.model_server import ModelServer, verdict
+from tests.support.paths import EXAMPLE
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    """No test sees the machine's credentials, its Claude Code, its home or the checkout's settings."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_", "XDG_")) or name in ("NO_COLOR", "FORCE_COLOR"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("SKILLJUDGE_CLAUDE", str(tmp_path / "no-claude-here"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback model that both SDKs are pointed at. It passes everything until `respond` is set."""
+    with ModelServer(lambda request: verdict("pass")) as model:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")
+        yield model
+
+
+@pytest.fixture
+def example(tmp_path):
+    """A copy of docs/example."""
+    return shutil.copytree(EXAMPLE, tmp_path / "example")
+
+
+@dataclass
+class Printed:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli():
+    """Runs the command line in this process."""
+
+    def run(*arguments):
+        out, err = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err):
+            try:
+                code = main([str(argument) for argument in arguments])
+            except SystemExit as stop:
+                code = stop.code
+        return Printed(code, out.getvalue(), err.getvalue())
+
+    return run
