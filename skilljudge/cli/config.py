@@ -9,7 +9,7 @@ from pydantic import Field
 from skilljudge.errors import LoadError, Problem
 from skilljudge.files import read_text
 from skilljudge.models import Spec
-from skilljudge.suites.validation import validate
+from skilljudge.reading.validation import validate
 
 
 class Config(Spec):

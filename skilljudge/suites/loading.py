@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skilljudge.errors import LoadError
 from skilljudge.files import StrPath
-from skilljudge.suites.disk import is_file
+from skilljudge.reading.disk import is_file
 from skilljudge.suites.native.suite import read_native
 from skilljudge.suites.suite import Suite
 

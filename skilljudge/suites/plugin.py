@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from skilljudge.errors import LoadError
-from skilljudge.suites.disk import is_file, name_of, read_source, upwards
-from skilljudge.suites.findings import Findings
+from skilljudge.reading.disk import is_file, name_of, read_source, upwards
+from skilljudge.reading.findings import Findings
 
 EVALS = "evals"
 _MANIFESTS = (".claude-plugin/plugin.json", "plugin.json")

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from skilljudge.errors import LoadError
-from skilljudge.suites.findings import Findings
-from skilljudge.suites.frontmatter import read_markdown
-from skilljudge.suites.yaml_text import MAX_DEPTH, parse_yaml
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.frontmatter import read_markdown
+from skilljudge.reading.yaml_text import MAX_DEPTH, parse_yaml
 
 PATH = Path("a.yaml")
 

@@ -4,16 +4,16 @@ import re
 from pathlib import Path
 
 from skilljudge.errors import LoadError
+from skilljudge.reading.disk import Listing, name_of, read_source
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.frontmatter import BLANK, Markdown, read_markdown
+from skilljudge.reading.validation import shown, validate
+from skilljudge.reading.yaml_text import Document, parse_yaml
 from skilljudge.suites.case import Case, Origin, Place
-from skilljudge.suites.disk import Listing, name_of, read_source
-from skilljudge.suites.findings import Findings
-from skilljudge.suites.frontmatter import BLANK, Markdown, read_markdown
 from skilljudge.suites.native.context import check_context, check_grader_files
 from skilljudge.suites.native.graders import read_graders
 from skilljudge.suites.native.keys import CaseKeys
 from skilljudge.suites.native.mocks import MockFinder
-from skilljudge.suites.validation import shown, validate
-from skilljudge.suites.yaml_text import Document, parse_yaml
 
 _MAJOR_VERSION = re.compile(r"\s*(?:-[0-9]|\+?0*[01](?![0-9]))")
 _NEARLY_FRONTMATTER = re.compile(r"---[^\r\n]*[\r\n]\s*\w+:")

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from skilljudge.suites.disk import is_file, is_folder, leads_outside
-from skilljudge.suites.findings import Findings
+from skilljudge.reading.disk import is_file, is_folder, leads_outside
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.validation import shown
 from skilljudge.suites.native.graders import Placed
 from skilljudge.suites.native.keys import CaseKeys
-from skilljudge.suites.validation import shown
 
 _ENV_KEY = re.compile(r"EVAL_[A-Z0-9_]*")
 _PUT_IT_INSIDE = "Put it in the case's folder, and give its path from there."

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from skilljudge.errors import Problem
-from skilljudge.suites.disk import Listing, code_units, is_file, is_folder, list_folder
-from skilljudge.suites.findings import Findings
+from skilljudge.reading.disk import Listing, code_units, is_file, is_folder, list_folder
+from skilljudge.reading.findings import Findings
 
 CASE_FILES = ("prompt.md", "case.yaml")
 MAX_FOLDERS = 20_000

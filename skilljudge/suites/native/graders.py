@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from skilljudge.errors import LoadError, Problem
 from skilljudge.graders.base import Grader
 from skilljudge.graders.registry import GRADER_TYPES
+from skilljudge.reading.disk import is_folder, list_folder
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.frontmatter import read_markdown
+from skilljudge.reading.validation import Blame, shown, suggestion, validate
+from skilljudge.reading.yaml_text import Document, Keys
 from skilljudge.suites.case import Place
-from skilljudge.suites.disk import is_folder, list_folder
-from skilljudge.suites.findings import Findings
-from skilljudge.suites.frontmatter import read_markdown
-from skilljudge.suites.validation import Blame, shown, suggestion, validate
-from skilljudge.suites.yaml_text import Document, Keys
 
 _FILE_DEFAULTS = {"regex": {"target": "last_message"}, "llm": {"focus": "last_message"}}
 _MISNAMED = (".md", ".markdown", ".md.txt", ".yaml", ".yml")

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skilljudge.errors import Problem
-from skilljudge.suites.findings import Findings
-from skilljudge.suites.frontmatter import Markdown
-from skilljudge.suites.validation import shown, suggestion
-from skilljudge.suites.yaml_text import Document, Keys
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.frontmatter import Markdown
+from skilljudge.reading.validation import shown, suggestion
+from skilljudge.reading.yaml_text import Document, Keys
 
 _TOP = ("schema_version", "name", "description", "expected_outcome", "tags", "plugins", "runs")
 _EXECUTION = (

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.suites.disk import is_file, is_folder, list_folder, name_of, upwards
-from skilljudge.suites.findings import Findings
+from skilljudge.reading.disk import is_file, is_folder, list_folder, name_of, upwards
+from skilljudge.reading.findings import Findings
 from skilljudge.suites.native.discovery import CASE_FILES, is_case
 from skilljudge.suites.plugin import EVALS, Plugin, enclosing_plugin, is_subject
 

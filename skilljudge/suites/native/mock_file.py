@@ -8,9 +8,9 @@ from pydantic import Field
 
 from skilljudge.errors import LoadError
 from skilljudge.models import Spec
-from skilljudge.suites.frontmatter import Markdown
-from skilljudge.suites.validation import validate
-from skilljudge.suites.yaml_text import Keys
+from skilljudge.reading.frontmatter import Markdown
+from skilljudge.reading.validation import validate
+from skilljudge.reading.yaml_text import Keys
 
 SERVER_FILE = "_server.md"
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from skilljudge.reading.disk import is_folder, list_folder, upwards
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.frontmatter import read_markdown
 from skilljudge.runs.setting import Mock
-from skilljudge.suites.disk import is_folder, list_folder, upwards
-from skilljudge.suites.findings import Findings
-from skilljudge.suites.frontmatter import read_markdown
 from skilljudge.suites.native.layout import Layout
 from skilljudge.suites.native.mock_file import SERVER_FILE, check_mock_file
 from skilljudge.suites.plugin import Plugin, read_json_object, read_plugin

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skilljudge.errors import LoadError, Problem
+from skilljudge.reading.findings import Findings
 from skilljudge.suites.case import Case
-from skilljudge.suites.findings import Findings
 from skilljudge.suites.native.case import read_case
 from skilljudge.suites.native.discovery import find_cases
 from skilljudge.suites.native.layout import find_layout

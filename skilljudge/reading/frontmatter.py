@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.errors import LoadError
-from skilljudge.suites.disk import read_source
-from skilljudge.suites.findings import Findings
-from skilljudge.suites.yaml_text import Document, parse_yaml
+from skilljudge.reading.disk import read_source
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.yaml_text import Document, parse_yaml
 
 BLANK = (
     " \t\n\v\f\r\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"

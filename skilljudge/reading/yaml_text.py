@@ -12,7 +12,7 @@ from ruamel.yaml import events as kinds
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from skilljudge.errors import LoadError, Problem
-from skilljudge.suites.yaml_events import events
+from skilljudge.reading.yaml_events import events
 
 MAX_DEPTH = 64
 MAX_VALUES = 50_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilljudge.errors import LoadError
 from skilljudge.files import MEGABYTE, read_bytes
-from skilljudge.suites.findings import Findings
+from skilljudge.reading.findings import Findings
 
 MAX_FILE_BYTES = MEGABYTE
 

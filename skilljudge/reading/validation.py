@@ -9,7 +9,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from pydantic_core import ErrorDetails
 
 from skilljudge.errors import LoadError, Problem
-from skilljudge.suites.yaml_text import Keys
+from skilljudge.reading.yaml_text import Keys
 
 Model = TypeVar("Model", bound=BaseModel)
 Blame = Callable[[Keys, str, str], Problem]

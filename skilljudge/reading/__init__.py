@@ -1,0 +1,1 @@
+"""Reading what users write: YAML, frontmatter and their mistakes, each with its line."""
