@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from skilljudge.graders.baseline import Baseline
     from skilljudge.graders.budget import Budget
     from skilljudge.graders.command import Command
+    from skilljudge.graders.criteria import Criterion
     from skilljudge.graders.file_exists import FileExists
     from skilljudge.graders.json_value import Json
     from skilljudge.graders.llm import Llm
     from skilljudge.graders.regex import Regex
+    from skilljudge.graders.rubric import Rubric
     from skilljudge.graders.subject_used import AgentUsed, SkillUsed
     from skilljudge.graders.targets import File, Glob, ToolInput
     from skilljudge.graders.tool_calls import ToolCalls
@@ -42,6 +44,7 @@ __all__ = [
     "Budget",
     "Case",
     "Command",
+    "Criterion",
     "File",
     "FileExists",
     "Glob",
@@ -55,6 +58,7 @@ __all__ = [
     "OpenAIJudge",
     "Regex",
     "ReplayResult",
+    "Rubric",
     "Run",
     "RunResult",
     "SkillJudgeError",
@@ -83,10 +87,12 @@ _HOMES = {
     "graders.baseline": ["Baseline"],
     "graders.budget": ["Budget"],
     "graders.command": ["Command"],
+    "graders.criteria": ["Criterion"],
     "graders.file_exists": ["FileExists"],
     "graders.json_value": ["Json"],
     "graders.llm": ["Llm"],
     "graders.regex": ["Regex"],
+    "graders.rubric": ["Rubric"],
     "graders.subject_used": ["AgentUsed", "SkillUsed"],
     "graders.targets": ["File", "Glob", "ToolInput"],
     "graders.tool_calls": ["ToolCalls"],

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from skilljudge.cli import flags as shared
+from skilljudge.cli.exit_codes import PASSED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threshold", type=float, metavar="SCORE", help="the score that passes, from 0 to 1 (default: 1)")
     add("--allow-missing", action="store_true", help="skip the cases that have no runs")
     add("--scaffold", action="store_true", help="run scaffold scripts, to learn which files are new")
+    add(
+        "--show-request",
+        metavar="GRADER[:N]",
+        help="print the judge's request for criterion N on the first run, and stop",
+    )
     shared.add_commands_flag(parser)
     shared.add_selection_flags(parser)
     shared.add_judge_flags(parser)
@@ -31,15 +37,27 @@ def run(flags: shared.Flags) -> int:
     from skilljudge.cli.progress import showing_progress
     from skilljudge.errors import LoadError
     from skilljudge.suites.loading import read_suite
-    from skilljudge.workflows.replay import ReplayOptions, replay
+    from skilljudge.workflows.replay import Replay, ReplayOptions, replay
 
     check_reports(flags)
     suite = read_suite(flags["suite"])
     if suite.problems and not suite.cases:
         raise LoadError([*suite.warnings, *suite.problems])
+    options = shared.options_for(ReplayOptions, flags)
+    if "show_request" in flags:
+        import json
+
+        from skilljudge.workflows.preview import preview_request
+
+        print(
+            json.dumps(
+                preview_request(Replay.of(suite, flags["runs"] or None, options), flags["show_request"]), indent=2
+            )
+        )
+        return PASSED
     try:
         with showing_progress() as progress:
-            result = replay(suite, flags["runs"] or None, progress=progress, **shared.options_for(ReplayOptions, flags))
+            result = replay(suite, flags["runs"] or None, progress=progress, **options)
     except LoadError as error:
         raise LoadError([*suite.problems, *error.problems]) from error
     return deliver(result, flags)

@@ -1,6 +1,5 @@
 """A rubric's criteria, and the Markdown that they are written in."""
 
-import difflib
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from pydantic import Field, PositiveFloat
 
 from skilljudge.models import Spec
+from skilljudge.reading.validation import closest
 
 _BULLET = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)])(?:\s+(.*))?")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
@@ -80,7 +80,7 @@ def _options(bracket: str) -> dict[str, Any] | None:
     )
     if words in ([], ["x"]):
         return {}  # A checkbox.
-    if not any(difflib.get_close_matches(word.partition("=")[0], ["required", "weight"], cutoff=0.8) for word in words):
+    if not any(closest(word.partition("=")[0], ["required", "weight"]) for word in words):
         return None
     options: dict[str, Any] = {}
     for word in words:

@@ -70,7 +70,15 @@ def _ruled(criterion: Criterion, ruling: Ruling) -> CriterionVerdict:
     if ruling.cuts:
         explanation += f" (To fit the judge: {'; '.join(ruling.cuts)}.)"
     cause = (agreeing[0].cause or "judge_error") if outcome == "error" else None
-    return _verdict(criterion, ruling.low, ruling.high, explanation=explanation, cause=cause, votes=ruling.votes)
+    return _verdict(
+        criterion,
+        ruling.low,
+        ruling.high,
+        explanation=explanation,
+        cause=cause,
+        cuts=ruling.cuts or None,
+        votes=ruling.votes,
+    )
 
 
 def _verdict(criterion: Criterion, low: float, high: float, **fields: Any) -> CriterionVerdict:

@@ -8,6 +8,7 @@ from skilljudge.graders.file_exists import FileExists
 from skilljudge.graders.json_value import Json
 from skilljudge.graders.llm import Llm
 from skilljudge.graders.regex import Regex
+from skilljudge.graders.rubric import Rubric
 from skilljudge.graders.subject_used import AgentUsed, SkillUsed
 from skilljudge.graders.tool_calls import ToolCalls
 from skilljudge.graders.tool_order import ToolOrder
@@ -20,6 +21,7 @@ GRADER_TYPES: dict[str, type[Grader]] = {
     "file_exists": FileExists,
     "llm": Llm,
     "baseline": Baseline,
+    "rubric": Rubric,
     "tool_calls": ToolCalls,
     "skill_used": SkillUsed,
     "agent_used": AgentUsed,

@@ -22,6 +22,8 @@ class CriterionVerdict(Record):
     """The same, with each vote that erred counted as a pass."""
     explanation: Text = ""
     cause: str | None = optional()
+    cuts: tuple[str, ...] | None = optional()
+    """What was shortened to fit the judge's model."""
     votes: tuple[Vote, ...] = ()
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -26,12 +27,15 @@ _SHAPES = {
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 
 
-def validate(model: type[Model], data: Mapping[str, Any], blame: Blame) -> Model:
-    """The model, or a LoadError with one problem for each mistake. A null never stands for a default."""
+def validate(model: type[Model], data: Mapping[str, Any], blame: Blame, folder: Path | None = None) -> Model:
+    """The model, or a LoadError with one problem for each mistake. A null never stands for a default.
+
+    `folder` is where the model's relative paths start.
+    """
     blanks = list(_blanks(model, data))
     problems = [blame(keys, f"`{_dotted(keys)}` has no value.", "Give it one, or remove it.") for keys in blanks]
     try:
-        built = model.model_validate(data)
+        built = model.model_validate(data, context={"folder": folder} if folder else None)
     except ValidationError as error:
         mistakes = _mistakes(error.errors(include_url=False), data)
         problems += [blame(*words) for words in _explain(model, mistakes) if words[0] not in blanks]
@@ -193,7 +197,7 @@ def _wrong_value(name: str, error: ErrorDetails) -> tuple[str, str]:
     if context.get("min_length") == 1:
         return f"{subject} is empty.", "Give it a value."
     reason = str(context.get("error", error["msg"])).replace("Input should", "it must").rstrip(".")
-    return f"{subject} is not valid.", f"{reason[:1].upper()}{reason[1:]}."
+    return f"{subject} is not valid.", f"{reason[:1].upper()}{reason[1:]}{'' if reason.endswith('?') else '.'}"
 
 
 def _tag_key(error: ErrorDetails) -> str:

@@ -58,28 +58,30 @@ class ReplayOptions(GradeOptions, total=False):
 
 def grade(case: Case, run: Run, **options: Unpack[GradeOptions]) -> RunResult:
     """Grade one run against one case."""
-    return _Replay.of_one(case, run, options).finish().cases[0].runs[0]
+    return Replay.of_one(case, run, options).finish().cases[0].runs[0]
 
 
 async def agrade(case: Case, run: Run, **options: Unpack[GradeOptions]) -> RunResult:
     """`grade`, for async code."""
-    return (await _Replay.of_one(case, run, options).afinish()).cases[0].runs[0]
+    return (await Replay.of_one(case, run, options).afinish()).cases[0].runs[0]
 
 
 def replay(suite: Suite | StrPath, runs: Runs | None = None, **options: Unpack[ReplayOptions]) -> ReplayResult:
     """Grade a suite's runs: paths, or Run objects by case name. The default is the newest in its results/."""
-    return _Replay.of(suite, runs, options).finish()
+    return Replay.of(suite, runs, options).finish()
 
 
 async def areplay(suite: Suite | StrPath, runs: Runs | None = None, **options: Unpack[ReplayOptions]) -> ReplayResult:
     """`replay`, for async code."""
     import asyncio
 
-    return await (await asyncio.to_thread(_Replay.of, suite, runs, options)).afinish()
+    return await (await asyncio.to_thread(Replay.of, suite, runs, options)).afinish()
 
 
 @dataclass(frozen=True)
-class _Replay:
+class Replay:
+    """A replay whose runs have been found, and not yet read."""
+
     suite: Suite
     runs_by_case: Sequence[Sequence[Attempt]]
     options: ReplayOptions
@@ -87,7 +89,7 @@ class _Replay:
     warnings: list[str]
 
     @classmethod
-    def of_one(cls, case: Case, run: Run, options: GradeOptions) -> "_Replay":
+    def of_one(cls, case: Case, run: Run, options: GradeOptions) -> "Replay":
         if not isinstance(case, Case) or not isinstance(run, Run):
             raise UsageError("grade takes a Case and a Run. Make the run with load_run(path) or Run.from_reply(text).")
         return cls.of(Suite([case]), {case.name: [run]}, cast(ReplayOptions, options), known=GradeOptions)
@@ -95,7 +97,7 @@ class _Replay:
     @classmethod
     def of(
         cls, suite: Suite | StrPath, runs: Runs | None, options: ReplayOptions, known: type = ReplayOptions
-    ) -> "_Replay":
+    ) -> "Replay":
         judge = JudgeSettings.of(options, known)
         threshold = options.get("threshold", 1)
         if not 0 <= threshold <= 1:
@@ -122,7 +124,7 @@ class _Replay:
         return await self._judged(marked) if self._needs_judge else self._result(marked, JudgeTally())
 
     @property
-    def _attempts(self) -> list[Attempt]:
+    def attempts(self) -> list[Attempt]:
         return [attempt for attempts in self.runs_by_case for attempt in attempts]
 
     @property
@@ -130,13 +132,13 @@ class _Replay:
         return self.judge.is_on and any(runs and runs[0].marker.needs_judge for runs in self.runs_by_case)
 
     def _mark(self) -> list[RunResult]:
-        return mark_all(self._attempts, self.options.get("progress"), self.options.get("executor"))
+        return mark_all(self.attempts, self.options.get("progress"), self.options.get("executor"))
 
     async def _judged(self, marked: list[RunResult]) -> ReplayResult:
         from skilljudge.judges.panel import Panel
 
         async with Panel(self.judge) as panel:
-            results = await judge_all(self._attempts, marked, panel, self.options.get("progress"))
+            results = await judge_all(self.attempts, marked, panel, self.options.get("progress"))
         self.warnings.extend(panel.warnings)
         return self._result(results, panel.tally())
 

@@ -74,7 +74,7 @@ def _from_entry(entry: object, document: Document, at: Keys) -> Placed:
         raise LoadError([blame((), message, "Give it a `name`, a `type` and that type's keys.")])
     unnamed = [] if "name" in entry else [blame((), "A grader in `case.yaml` has no `name`.", "Add one.")]
     try:
-        grader = _build(entry, blame)
+        grader = _build(entry, blame, document.path.parent)
     except LoadError as error:
         raise LoadError([*unnamed, *error.problems]) from None
     if unnamed:
@@ -94,7 +94,7 @@ def _from_file(path: Path, findings: Findings) -> list[Placed]:
     body_field = _type_of(fields, file.front.problem).body_field
     if body_field and file.body and body_field not in fields:
         fields[body_field], key_lines[body_field] = file.body, file.body_line
-    grader = _build({"name": path.name.removesuffix(".md"), **fields}, file.front.problem)
+    grader = _build({"name": path.name.removesuffix(".md"), **fields}, file.front.problem, path.parent)
     return [Placed(grader, Place(path, 1, key_lines))]
 
 
@@ -108,12 +108,12 @@ def _type_of(fields: dict[str, Any], blame: Blame) -> type[Grader]:
     return GRADER_TYPES[name]
 
 
-def _build(fields: dict[str, Any], blame: Blame) -> Grader:
+def _build(fields: dict[str, Any], blame: Blame, folder: Path) -> Grader:
     model = _type_of(fields, blame)
     fields = {**_FILE_DEFAULTS.get(fields["type"], {}), **fields}
     if fields.get("name") == "":
         del fields["name"]  # The native harness allows it; here the case makes a name up.
-    return validate(model, fields, blame)
+    return validate(model, fields, blame, folder)
 
 
 def _without_repeated_names(graders: list[Placed], findings: Findings) -> list[Placed]:
