@@ -51,7 +51,9 @@ def _write(call: Call) -> Iterable[Effect]:
 
 def _edit(call: Call) -> Iterable[Effect]:
     if path := call.argument("file_path"):
-        for change in call.input.get("edits") or [call.input]:
+        edits = call.input.get("edits")
+        for edit in edits if edits and isinstance(edits, list) else [call.input]:
+            change = edit if isinstance(edit, dict) else {}
             old, new = change.get("old_string"), change.get("new_string")
             if old == "" and isinstance(new, str):
                 yield Write(path, new)

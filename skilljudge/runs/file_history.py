@@ -9,7 +9,12 @@ from skilljudge.runs.transcript import Transcript
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]")
 _REMOVES = re.compile(r"\b(rm|mv|unlink|del|Remove-Item|Move-Item)\b|-delete\b")
-_REWRITES = re.compile(r"(?<![0-9&])>|\b(tee|cp|truncate|patch)\b|\s(-i|--in-place|--write|--fix)\b")
+_REWRITES = re.compile(
+    r"(?<![02-9&])>|\b(tee|cp|truncate|patch)\b|\s(--in-place|--write|--fix)\b|\b(sed|perl|yq)\b[^\n]{0,500}?\s-\w*i"
+)
+_RESETS_FILES = re.compile(r"\bgit\s+(clean|stash(?!\s+(list|show))|restore|reset\s+--hard|checkout\s+(--|\.)(?!\w))")
+# On macOS /tmp and /var are links into /private, and an agent may spell one folder both ways.
+_PRIVATE = re.compile(r"^/private(?=/(tmp|var)/)")
 
 
 @dataclass(slots=True)
@@ -45,9 +50,13 @@ class FileHistory:
         cwd = self._cwd
         if _WINDOWS_PATH.match(cwd or path):
             path, cwd = _as_posix(path), cwd and _as_posix(cwd)
+        if path.startswith("~/"):
+            return None
         if cwd:
             path = posixpath.normpath(posixpath.join(cwd, path))
             root = posixpath.normpath(cwd).rstrip("/") + "/"
+            if not path.startswith(root):
+                path, root = _PRIVATE.sub("", path), _PRIVATE.sub("", root)
             return path.removeprefix(root) if path.startswith(root) else None
         path = posixpath.normpath(path)
         return None if path.split("/")[0] in ("", "..") else path
@@ -56,7 +65,9 @@ class FileHistory:
         self._shell_ran = True
         self.doubt = "A shell command ran, and may have made other files."
         for path, state in self.files.items():
-            if _names(command, path):
+            if "git" in command and _RESETS_FILES.search(command):
+                state.exists = state.text = None
+            elif _names(command, path):
                 if _REMOVES.search(command):
                     state.exists = state.text = None
                 elif _REWRITES.search(command):

@@ -3,18 +3,29 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from skilljudge.errors import LoadError
 from skilljudge.runs.formats.session_rows import session_of_subagent
 from skilljudge.runs.run import Arm
-from skilljudge.runs.saved import BEFORE_FILE, RECORD_FILE, TRACE_FILE, WORKSPACE_FOLDER, SavedRun
+from skilljudge.runs.saved import (
+    ARMS,
+    BEFORE_FILE,
+    RECORD_FILE,
+    TRACE_FILE,
+    WORKSPACE_FOLDER,
+    SavedRun,
+    arm_of,
+    folder_names,
+)
 
 NATIVE_RESULT = "aggregate-result.json"
 _MAX_DEPTH = 8
 _TRANSCRIPT_ENDINGS = (".jsonl", ".ndjson", ".json")
 _SIDE_FILES = (
     BEFORE_FILE,
+    "mock-calls.jsonl",
     "result.json",
     "grading.json",
     "timing.json",
@@ -34,11 +45,14 @@ def find_runs(path: Path, warnings: list[str]) -> list[SavedRun]:
         from skilljudge.runs.native_results import native_runs
 
         return native_runs(native, warnings)
-    if path.is_file() and path.name != TRACE_FILE:
-        return [SavedRun(str(path), path.stem, _arm(path.absolute().parts[-2:-1]))]
-    root = path.parent if path.is_file() else path
+    names = folder_names(path)
+    if not path.is_dir() and path.name != TRACE_FILE:
+        return [SavedRun(str(path), path.stem, arm_of(names[-2:-1]))]
     try:
-        return list(_walk(root, (), _arm(root.absolute().parts[-2:])))
+        if not path.is_dir():
+            return [_run_of_trace(path, names[:-1], warnings)]
+        is_a_run = (path / TRACE_FILE).exists() or (path / RECORD_FILE).exists()
+        return list(_walk(path, (), arm_of(names[-2:] if is_a_run else names[-1:])))
     except OSError as error:
         raise LoadError.at(error.filename, f"Cannot read it: {error.strerror}.", "Check its permissions.") from error
 
@@ -61,28 +75,58 @@ def newest_results(suite_directory: Path) -> Path:
     return max(dated) if dated else max(folders, key=lambda folder: folder.stat().st_mtime)
 
 
+def _run_of_trace(trace: Path, names: tuple[str, ...], warnings: list[str]) -> SavedRun:
+    run = SavedRun.in_folder(trace.parent, names[-1] if names[-1].isdigit() else "1", arm_of(names[-2:]))
+    if names[-1] == "out" and names[-2].startswith("claude-eval-"):
+        from skilljudge.runs.native_results import kept_workspace
+
+        return replace(run, workspace=kept_workspace(Path(*names[:-1]), warnings))
+    return run
+
+
 def _walk(folder: Path, trail: tuple[str, ...], arm: Arm) -> Iterator[SavedRun]:
     with os.scandir(folder) as found:
         entries = sorted((e for e in found if not e.name.startswith(".")), key=lambda e: _natural_order(e.name))
     names = {entry.name for entry in entries}
-    if TRACE_FILE in names or RECORD_FILE in names:
-        yield SavedRun.in_folder(folder, trail[-1] if len(trail) > 1 else "1", arm, trail)
+    is_numbered = folder.name.isdigit()
+    holds_a_run = TRACE_FILE in names or RECORD_FILE in names
     sessions = {entry.name.removesuffix(".jsonl") for entry in entries if entry.name.endswith(".jsonl")}
+    # A run whose trace is lost is a broken run, not no run.
+    lost_its_trace = not sessions and (BEFORE_FILE in names or (WORKSPACE_FOLDER in names and (trail or is_numbered)))
+    if holds_a_run or lost_its_trace:
+        is_named = is_numbered or (len(trail) > 1 and folder.name == trail[-1])
+        yield SavedRun.in_folder(folder, folder.name if is_named else "1", arm, trail)
+    if RECORD_FILE in names or (TRACE_FILE in names and (WORKSPACE_FOLDER in names or is_numbered)):
+        return
     has_a_session = any(not name.startswith("agent-") for name in sessions)
-    is_run_folder = RECORD_FILE in names or (TRACE_FILE in names and (WORKSPACE_FOLDER in names or len(trail) > 1))
     for entry in entries:
+        if entry.is_symlink() and _leads_back(entry.path):
+            continue
         if entry.is_dir():
-            is_beside_a_run = entry.name in _SIDE_FOLDERS and (trail or TRACE_FILE in names or RECORD_FILE in names)
-            if is_beside_a_run or is_run_folder or entry.name == "__MACOSX" or len(trail) >= _MAX_DEPTH:
-                continue
-            if entry.name.lower() in ("with", "without") and folder.name.lower() not in ("with", "without"):
-                yield from _walk(folder / entry.name, trail, _arm((entry.name,)))
-            else:
-                yield from _walk(folder / entry.name, (*trail, entry.name), arm)
-        elif not is_run_folder and _is_bare_transcript(entry, has_a_session):
+            is_beside_a_run = entry.name in _SIDE_FOLDERS and (trail or holds_a_run or lost_its_trace)
+            if not is_beside_a_run and entry.name != "__MACOSX" and len(trail) < _MAX_DEPTH:
+                yield from _enter(folder / entry.name, trail, arm)
+        elif _is_bare_transcript(entry, has_a_session):
             yield SavedRun(entry.path, entry.name.rpartition(".")[0], arm, folders=trail)
-    if WORKSPACE_FOLDER in names and trail and not sessions and RECORD_FILE not in names:
-        yield SavedRun.in_folder(folder, trail[-1], arm, trail)  # Its trace is lost: a broken run, not no run.
+
+
+def _enter(folder: Path, trail: tuple[str, ...], arm: Arm) -> Iterator[SavedRun]:
+    name = folder.name
+    if name.lower() in ARMS and folder.parent.name.lower() not in ARMS:
+        arm = arm_of((name,))
+    else:
+        trail = (*trail, name)
+    try:
+        yield from _walk(folder, trail, arm)
+    except OSError as error:
+        why = f"Cannot read {error.filename}: {error.strerror}."
+        yield SavedRun(str(folder), name, arm, folders=trail, ending="broken", ending_detail=why)
+
+
+def _leads_back(link: str) -> bool:
+    """Whether the link leads to itself or to a folder that holds it."""
+    real = Path(os.path.realpath(link))
+    return real.is_symlink() or Path(link).parent.resolve().is_relative_to(real)
 
 
 def _is_bare_transcript(entry: os.DirEntry[str], beside_a_session: bool) -> bool:
@@ -90,10 +134,6 @@ def _is_bare_transcript(entry: os.DirEntry[str], beside_a_session: bool) -> bool
     if not name.endswith(_TRANSCRIPT_ENDINGS) or name in (TRACE_FILE, *_SIDE_FILES) or name.endswith(".meta.json"):
         return False
     return not (beside_a_session and name.startswith("agent-") and session_of_subagent(Path(entry.path)))
-
-
-def _arm(folders: tuple[str, ...]) -> Arm:
-    return "without" if "without" in map(str.lower, folders) else "with"
 
 
 def _natural_order(name: str) -> str:

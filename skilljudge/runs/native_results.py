@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
 
 from skilljudge.errors import LoadError
-from skilljudge.models import Record
+from skilljudge.models import Record, Text
 from skilljudge.runs.run import Arm
 from skilljudge.runs.saved import SavedRun
 from skilljudge.runs.transcript import Ending
@@ -25,9 +25,14 @@ class _Native(Record):
 
 
 class NativeRun(_Native):
-    trace_path: str = ""
+    trace_path: Text = ""
     error: str | None = None
     aborted: dict[str, Any] | None = None
+
+    @field_validator("trace_path")
+    @classmethod
+    def _can_be_a_path(cls, path: str) -> str:
+        return path.replace("\0", "\ufffd")
 
     @property
     def ending(self) -> tuple[Ending | None, str | None]:

@@ -1,6 +1,8 @@
 """A run on disk, which is read only when it is graded."""
 
 import json
+import os
+import posixpath
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +19,7 @@ TRACE_FILE = "trace.jsonl"
 RECORD_FILE = "run.json"
 BEFORE_FILE = "files-before.json"
 WORKSPACE_FOLDER = "workspace"
+ARMS = ("with", "without")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ class SavedRun:
             record.case,
             folders,
             workspace=workspace if is_usable else None,
-            workspace_was_saved=bool(record.workspace_saved),
+            workspace_was_saved=bool(record.workspace_saved) and (is_usable or not os.path.lexists(workspace)),
             before_file=before if before.exists() else None,
             ending=record.ending,
             ending_detail=record.ending_detail,
@@ -93,7 +96,11 @@ def _read_paths(path: Path) -> frozenset[str]:
         paths = None
     if not isinstance(paths, list) or not all(isinstance(item, str) for item in paths):
         raise LoadError.at(path, "This is not a JSON list of paths.", 'Write it like ["README.md"].')
-    return frozenset(item.replace("\\", "/").removeprefix("./") for item in paths)
+    normal = frozenset(posixpath.normpath(item.replace("\\", "/")) for item in paths)
+    # Such a path matches no file, so a file that was there before would count as new.
+    if outside := [item for item in normal if item.startswith(("/", "../")) or item[1:3] == ":/"]:
+        raise LoadError.at(path, f"{min(outside)} is not a path within the workspace.", "Make it relative.")
+    return normal
 
 
 def load_run(path: StrPath, *, workspace: StrPath | None = None, ending: Ending | None = None) -> Run:
@@ -114,5 +121,15 @@ def load_run(path: StrPath, *, workspace: StrPath | None = None, ending: Ending 
 
 
 def _id_and_arm(folder: Path) -> tuple[str, Arm]:
-    names = folder.absolute().parts[-2:]
-    return names[-1], "without" if "without" in names else "with"
+    names = folder_names(folder)[-2:]
+    return "1" if names[-1].lower() in ARMS else names[-1], arm_of(names)
+
+
+def folder_names(path: Path) -> tuple[str, ...]:
+    """The names that lead to the path as it was given: `..` is undone, and links are not followed."""
+    return Path(os.path.normpath(path.absolute())).parts
+
+
+def arm_of(folders: tuple[str, ...]) -> Arm:
+    """The arm that these folder names give."""
+    return "without" if "without" in map(str.lower, folders) else "with"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from unicodedata import normalize
 
 from skilljudge.errors import GradingError, LoadError, SkillJudgeError
 from skilljudge.files import MEGABYTE, read_bytes
@@ -112,11 +113,15 @@ class SavedWorkspace(Workspace):
             raise GradingError("unreadable_file", f"Cannot list the workspace: {error}") from error
 
     def present(self) -> Listing:
-        return Listing.of(self._paths)
+        # A pipe or a link to a folder has no contents. A link that leads outside stays, for `read` to refuse.
+        files = ((path, self._root / path) for path in self._paths)
+        return Listing.of(path for path, file in files if file.is_file() or not self._holds(file))
 
     def created(self) -> Listing:
         if self._before is not None:
-            return Listing.of(set(self._paths) - self._before)
+            # A trip through macOS can respell an accented name, which does not make the file new.
+            gone = {normalize("NFC", path) for path in self._before.difference(self._paths)}
+            return Listing.of(path for path in set(self._paths) - self._before if normalize("NFC", path) not in gone)
         touched = FileHistory(self._transcript).files
         was_new = {path: touched[path].is_new if path in touched else None for path in self._paths}
         unsure = {path: UNKNOWN_SEED for path, new in was_new.items() if new is None}

@@ -68,12 +68,12 @@ def show(path: Path) -> ShownTranscript | ShownSuite | Result:
         return _transcript(path) if is_a_run else _suite(read_suite(path))
     if path.suffix.lower() in (".md", ".yaml") or not path.exists():
         return _suite(read_suite(path))
-    return read_result(path) or _transcript(path)
+    return (read_result(path) if path.is_file() else None) or _transcript(path)
 
 
 def _transcript(path: Path) -> ShownTranscript:
     transcript = load_run(path).transcript
-    if transcript.format == "unknown" and path.is_file():
+    if transcript.format == "unknown" and not path.is_dir():
         why = (transcript.ending_detail or "").removeprefix(f"{path}: ")
         raise LoadError.at(path, why)
     calls, usage = transcript.calls, transcript.usage

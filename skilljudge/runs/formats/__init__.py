@@ -27,7 +27,7 @@ def read_transcript(source: Source) -> Transcript:
         return Transcript.broken(_why_unreadable(source))
     try:
         transcript = reader.read(source)
-    except (AttributeError, KeyError, IndexError, TypeError, ValueError, RecursionError) as error:
+    except (AttributeError, KeyError, IndexError, TypeError, ValueError, OSError, RecursionError) as error:
         return Transcript.broken(f"The transcript is not in the shape of its format: {error!r}")
     if source.damage and transcript.ending != "broken":
         places = ", ".join(source.damage[:5]) + (", …" if len(source.damage) > 5 else "")

@@ -6,9 +6,10 @@ from datetime import datetime
 from skilljudge.runs.formats.conversation import Conversation, ResultDetail, count_tokens
 from skilljudge.runs.formats.session_rows import LoggedMessage, Row, session_rows
 from skilljudge.runs.source import Json, Source
-from skilljudge.runs.transcript import Ending, Message, Transcript, Usage
+from skilljudge.runs.transcript import Call, Ending, Message, Transcript, Usage
 
 _INJECTED = ("<task-notification>", "<local-command-", "<system-reminder>", "<bash-", "<command-")
+_MID_TURN: tuple[Ending, str] = ("incomplete", "The log stops in the middle of a turn.")
 _COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)</command-name>")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
 
@@ -27,9 +28,11 @@ def read(source: Source) -> Transcript:
     transcript.cwd = next((row.cwd for row in rows if row.cwd), None)
     transcript.cli_version = next((str(row.version) for row in rows if row.version), None)
     transcript.usage = _usage(rows)
-    transcript.missing_calls = transcript.missing_calls or _unrecorded_subagent(rows, transcript)
-    if session.ending:
-        transcript.end(*session.ending)
+    started = _started_subagents(rows, session.conversation.calls_by_id)
+    transcript.missing_calls = transcript.missing_calls or _unrecorded_subagent(rows, started)
+    if ending := session.ending or (_MID_TURN if _a_subagent_spoke_last(rows, started) else None):
+        transcript.end(*ending)
+        transcript.ending_is_inferred = ending is _MID_TURN
     else:
         transcript.infer_ending()
     return transcript
@@ -68,7 +71,7 @@ class _Session:
             self._command_reached_the_model()
             self.transcript.model = message.model
             cut_off = message.stop_reason in ("tool_use", "max_tokens")
-            self.ending = ("incomplete", "The log stops in the middle of a turn.") if cut_off else None
+            self.ending = _MID_TURN if cut_off else None
 
     def _add_user(self, row: Row, message: LoggedMessage, subagent: str | None) -> None:
         text = message.text.lstrip()
@@ -82,6 +85,8 @@ class _Session:
             return
         if interrupted:
             self.ending = ("incomplete", "The user interrupted the run.")
+        elif text.startswith("<task-notification>"):
+            self.ending = self.ending or _MID_TURN  # The main agent answers each one.
         elif text.startswith("<command-") and isinstance(step := self.transcript.steps[-1], Message):
             self._command = step
         elif row.is_meta and not text.startswith("<local-command-"):
@@ -100,14 +105,48 @@ class _Session:
             self.ending = None
 
 
-def _unrecorded_subagent(rows: list[Row], transcript: Transcript) -> str | None:
+def _started_subagents(rows: list[Row], calls: dict[str | None, Call]) -> dict[str | None, str | None]:
+    """For each call that started a subagent, that agent's id where the result gives it."""
+    started: dict[str | None, str | None] = {}
+    for row in rows:
+        content = row.message.content if isinstance(row.message, LoggedMessage) else None
+        agent = row.tool_use_result.agent_id if isinstance(row.tool_use_result, ResultDetail) else None
+        agent = agent if isinstance(agent, str) else None
+        for block in content if isinstance(content, list) else ():
+            call = calls.get(block.tool_use_id) if block.type == "tool_result" else None
+            # A skill with `context: fork` runs in a subagent too.
+            tools = ("Agent", "Task", "Skill") if agent else ("Agent", "Task")
+            if call and call.status == "succeeded" and call.tool in tools:
+                started[block.tool_use_id] = agent or call.argument("resume")
+    return started
+
+
+def _unrecorded_subagent(rows: list[Row], started: dict[str | None, str | None]) -> str | None:
     recorded = {row.agent_id for row in rows if row.is_sidechain}
-    results = (row.tool_use_result for row in rows)
-    named = {result.agent_id for result in results if isinstance(result, ResultDetail) and result.agent_id}
-    started = any(c.tool in ("Agent", "Task") and c.status == "succeeded" for c in transcript.calls or ())
-    if started and (not recorded or (None not in recorded and len(named) > len(recorded))):
+    if None in recorded:  # Version 1.0 keeps them all inline, without ids.
+        return None
+    unmatched = [agent for call, agent in started.items() if agent not in recorded and call not in recorded]
+    if any(unmatched) or len(unmatched) > len(recorded - {*started, *started.values()}):
         return "A subagent's calls are not in this log. Keep the session's `subagents` folder beside it."
+    for row in rows:
+        if row.ends_a_file and row.agent_id in started.values() and not _is_a_final_reply(row):
+            return f"The log of subagent {row.agent_id} stops in the middle of a turn."
     return None
+
+
+def _is_a_final_reply(row: Row) -> bool:
+    if row.type != "assistant" or not isinstance(row.message, LoggedMessage):
+        return False
+    content = row.message.content
+    calls_a_tool = isinstance(content, list) and any(block.type == "tool_use" for block in content)
+    return not calls_a_tool and row.message.stop_reason != "tool_use"
+
+
+def _a_subagent_spoke_last(rows: list[Row], started: dict[str | None, str | None]) -> bool:
+    """A background agent's end gives the main agent another turn, which such a log lacks."""
+    agents = set(started.values()) - {None}
+    main = max((str(row.timestamp or "") for row in rows if row.message and not row.is_sidechain), default="")
+    return bool(main) and any(r.is_sidechain and r.agent_id in agents and str(r.timestamp or "") > main for r in rows)
 
 
 def _usage(rows: list[Row]) -> Usage:

@@ -91,6 +91,8 @@ def read(source: Source) -> Transcript:
         _read_results(results, transcript, refused)
     if not starts and not transcript.steps and results:
         transcript.calls, transcript.last_message = None, transcript.reply
+    elif not starts and (transcript.usage.turns or 0) > len(transcript.calls or ()) + len(results):
+        transcript.missing_calls = "The stream lacks its start, and its result counts more turns than it holds."
     if transcript.calls is None or source.data[:64].lstrip().startswith(b"["):
         transcript.format, transcript.stream = "claude-json", None
     return transcript

@@ -155,8 +155,8 @@ class Conversation:
     def _add_result(self, block: Block, detail: Detail) -> None:
         call = self.calls_by_id.get(block.tool_use_id)
         if call is None:
-            if block.tool_use_id and not self._calls:
-                self.transcript.missing_calls = "The transcript begins after a call that it does not hold."
+            if block.tool_use_id:
+                self.transcript.missing_calls = "The transcript has the result of a call that it does not hold."
             return
         content = block.content
         call.output = content if isinstance(content, str) else result_text(content)

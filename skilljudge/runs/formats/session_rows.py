@@ -51,6 +51,8 @@ class Row(msgspec.Struct, gc=False, rename="camel"):
     total_cost: float | None = msgspec.field(default=None, name="totalCostUSD")
     total_duration: float | None = None
     model_usage: dict[str, Any] | None = None
+    ends_a_file: bool = False
+    """Set on the last row of a subagent's own file."""
 
 
 _ROWS = msgspec.json.Decoder(Row)
@@ -59,7 +61,7 @@ _TURNS = ("user", "assistant")
 
 def session_rows(source: Source) -> list[Row]:
     """All rows, each once, in the order of time. A subagent's rows have `is_sidechain` set."""
-    own = list(_unwrap_progress(source.decode(_ROWS, vital=_TURNS)))
+    own = list(_unwrap_progress(source.decode(_ROWS, vital=(*_TURNS, "progress"))))
     if all(row.is_sidechain for row in own if row.type in _TURNS):
         for row in own:  # A subagent's file, read alone, is its own main thread.
             row.is_sidechain = False
@@ -102,6 +104,8 @@ def _starts_a_subagent(row: Row) -> bool:
 def session_of_subagent(path: Path) -> str | None:
     """The session that this file is a subagent's log of, if it is one."""
     try:
+        if not path.is_file():  # Opening a named pipe would wait for ever.
+            return None
         with path.open("rb") as file:
             first = file.readline(1 << 20)
     except OSError:
@@ -120,6 +124,8 @@ def _subagent_rows(path: Path, parent: Source) -> list[Row]:
     parent.damage += [f"{place} of {path.name}" for place in source.damage]
     for row in rows:
         row.is_sidechain, row.agent_id = True, row.agent_id or path.stem.removeprefix("agent-")
+    if rows:
+        rows[-1].ends_a_file = True
     # Version 2.0 starts idle agents with this prompt; they are no part of the run.
     is_warmup = rows and isinstance(rows[0].message, ApiMessage) and rows[0].message.text == "Warmup"
     return [] if is_warmup else rows
