@@ -11,6 +11,7 @@ from skilljudge.runs.setting import Setting
 from skilljudge.runs.transcript import Ending
 
 FLOAT_NOISE = 1e-9
+_ALMOST_ONE = math.nextafter(1, 0)
 
 
 class Score(NamedTuple):
@@ -40,8 +41,16 @@ def score_run(verdicts: Iterable[Verdict], ending: Ending) -> Score | None:
     for verdict in verdicts:
         if verdict.scored:
             weights[verdict.outcome] += verdict.weight
-    total = weights["pass"] + weights["error"] + weights["fail"]
-    return Score(weights["pass"] / total, (weights["pass"] + weights["error"]) / total) if total else None
+    passed, erred, failed = weights["pass"], weights["error"], weights["fail"]
+    total = passed + erred + failed
+    return Score(_share(passed, total, erred + failed), _share(passed + erred, total, failed)) if total else None
+
+
+def _share(earned: float, total: float, lost: float) -> float:
+    """Exactly 1 only if nothing was lost, so that rounding cannot hide a grader of tiny weight."""
+    if not lost:
+        return 1.0
+    return min(earned / total, _ALMOST_ONE)
 
 
 def mean(scores: Iterable[Score | None]) -> Score | None:
@@ -49,7 +58,7 @@ def mean(scores: Iterable[Score | None]) -> Score | None:
     known = [score for score in scores if score]
     if not known:
         return None
-    return Score(math.fsum(s.low for s in known) / len(known), math.fsum(s.high for s in known) / len(known))
+    return Score(*(_share(math.fsum(ends), len(ends), 1 - min(ends)) for ends in zip(*known, strict=True)))
 
 
 def outcome_of(score: Score | None, threshold: float) -> Outcome:
@@ -65,7 +74,7 @@ def outcome_of(score: Score | None, threshold: float) -> Outcome:
 
 def _reaches(score: float, threshold: float) -> bool:
     # A full score is exact, so the tolerance cannot hide a failed grader of tiny weight.
-    return score >= (threshold if threshold == 1 else threshold - FLOAT_NOISE)
+    return score >= (threshold if threshold == 1 else threshold * (1 - FLOAT_NOISE))
 
 
 def overall(outcomes: Iterable[Outcome]) -> Outcome:
