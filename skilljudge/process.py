@@ -1,4 +1,4 @@
-"""Child processes with a time limit, which leave no descendant behind."""
+"""Child processes with a time limit, which are stopped together with their process group."""
 
 import contextlib
 import os
@@ -58,7 +58,7 @@ class Child:
 
 @contextlib.contextmanager
 def started(command: str | Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> Iterator[Child]:
-    """Start a program, and stop it with all its descendants on the way out."""
+    """Start a program, and stop it with its process group on the way out."""
     if not isinstance(command, str):
         # `which` finds the .cmd shims that npm installs on Windows.
         command = [shutil.which(command[0], path=env.get("PATH")) or command[0], *command[1:]]

@@ -11,7 +11,7 @@ from skilljudge.runs.run import Run
 
 
 class Budget(Grader):
-    """Passes when the whole run, subagents included, stayed within every limit."""
+    """Passes when the totals that the run recorded are within every limit."""
 
     type: Literal["budget"] = "budget"
     max_turns: NonNegativeInt | None = None

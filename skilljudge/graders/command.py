@@ -13,6 +13,8 @@ from skilljudge.models import well_formed
 from skilljudge.runs.run import Run
 
 _SHELL_COULD_NOT_START_IT = (126, 127)
+# SIGKILL and SIGTERM come from outside, as when memory runs out. A shell adds 128.
+_KILLED = (-9, -15, 137, 143)
 _CREDENTIALS = ("ANTHROPIC_", "CLAUDE", "OPENAI_")
 
 
@@ -37,13 +39,16 @@ class Command(Grader):
         env["SKILLJUDGE_CASE_DIR"] = str((run.setting.directory or Path()).resolve())
         reply = well_formed(run.reply).encode()
         with tempfile.TemporaryDirectory(prefix="skilljudge-", ignore_cleanup_errors=True) as folder:
-            run.workspace.copy_to(Path(folder))
+            env["PWD"] = folder
             try:
+                run.workspace.copy_to(Path(folder))
                 done = run_program(self.command, cwd=Path(folder), env=env, timeout=self.timeout_seconds, stdin=reply)
-            except OSError as error:
+            except (OSError, ValueError) as error:
                 raise GradingError("command_not_started", f"{shown} could not start: {error}") from error
         if done.code is None:
             raise GradingError("command_timeout", f"{shown} was stopped after {self.timeout_seconds:g} s.")
         if done.code in _SHELL_COULD_NOT_START_IT:
             raise GradingError("command_not_started", f"{shown} could not start: {done.last_words()}")
+        if done.code in _KILLED:
+            raise GradingError("command_killed", f"{shown} was killed ({done.code}). {done.last_words()}".rstrip())
         return Verdict.of(done.code == 0, f"{shown} exited {done.code}. {done.last_words()}".rstrip())

@@ -1,10 +1,11 @@
 """A plain Python function as a grader."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any, Literal
 
 from pydantic import field_serializer
 
+from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.verdict import Verdict
 from skilljudge.runs.run import Run
@@ -29,4 +30,11 @@ class Function(Grader):
         return str(getattr(function, "__qualname__", type(function).__qualname__))
 
     def check(self, run: Run) -> Verdict | bool:
-        return self.function(run)
+        try:
+            result: Verdict | bool | Coroutine[Any, Any, Any] = self.function(run)
+        except SystemExit as stop:  # Otherwise `sys.exit(0)` would end the whole job as a success.
+            raise GradingError("grader_crashed", f"The grader called sys.exit({stop.code!r}).") from stop
+        if isinstance(result, Coroutine):
+            result.close()
+            raise GradingError("bad_return", "A grader is a plain function. Remove `async`.")
+        return result

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.describe import excerpt, listing
 from skilljudge.graders.jsonpath import JsonPath, find
@@ -55,14 +56,17 @@ class Json(Grader):
             document = json.loads(text if isinstance(self.target, File) else _unfenced(text), parse_constant=_no)
         except ValueError as error:
             return Verdict.of(False, f"No JSON in {evidence.label} ({error}): {excerpt(text)}.{evidence.note}")
+        except RecursionError:
+            raise GradingError("too_deep", f"The JSON in {evidence.label} is nested too deeply to read.") from None
         values = find(self.field, document)
         if self._compares:
             passed, wanted = any(_same(value, self.equals) for value in values), stringify(self.equals)
         elif pattern:
-            passed, wanted = any(pattern.search(as_text(v)) for v in values), f"a match for /{self.matches}/"
+            passed = any(pattern.search(as_text(value)) for value in values)
+            wanted = f"a match for /{self.matches}/{self.flags}"
         else:
             passed, wanted = bool(values) == self.exists, "a value" if self.exists else "none"
-        found = listing([stringify(value)[:120] for value in values]) if values else "absent"
+        found = listing([_shortened(stringify(value)) for value in values]) if values else "absent"
         return Verdict.of(passed, f"{self.field} in {evidence.label} is {found}, expected {wanted}.{evidence.note}")
 
 
@@ -70,6 +74,10 @@ def _unfenced(reply: str) -> str:
     """The reply's only code block, if it has exactly one."""
     parts = _FENCE.split(reply)
     return parts[1] if len(parts) == 3 else reply
+
+
+def _shortened(text: str, limit: int = 120) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"
 
 
 def _no(constant: str) -> None:

@@ -13,25 +13,27 @@ def only_the_subject_is_mocked(setting: Setting) -> bool:
     return bool(setting.mocks) and all(mock.plugin for mock in setting.mocks)
 
 
-def mock_calls_text(run: Run) -> str:
-    """One JSON line for each call that a mock answered."""
+def read_mock_calls(run: Run) -> tuple[str, str | None]:
+    """One JSON line for each call to a mocked tool, denied ones included, and why there may be more."""
     mocks = run.setting.mocks
     if not mocks:
         raise GradingError("no_mocks", "The case has no mocks, so there are no `mock_calls`. Add `mocks/`.")
     if run.arm == "without" and only_the_subject_is_mocked(run.setting):
         raise Absent("No mock was active: the plugin's servers are absent from the `without` arm.")
-    answered = [call for call in run.calls if _reached(call) and any(m.answers(call.tool) for m in mocks)]
+    calls = [call for call in run.calls if any(m.answers(call.tool) for m in mocks) and _tool_exists(call)]
     started = run.transcript.offer.servers
-    if not answered and started is not None:
+    if not calls and started is not None:
         short_names = {server.rpartition(":")[2] for server in started}
         if not any(mock.server in short_names for mock in mocks):
             raise GradingError("no_mocks", "None of the case's mocked servers was started in this run.")
-    return "\n".join(map(_line, answered))
+    lines = [_line(call) for call in calls if call.status != "unknown"]
+    unanswered = "A call to a mocked tool has no recorded result." if len(lines) < len(calls) else None
+    return "\n".join(lines), run.transcript.missing_calls or unanswered
 
 
-def _reached(call: Call) -> bool:
-    refused_by_the_cli = call.status == "failed" and call.output.startswith("<tool_use_error>")
-    return call.status in ("succeeded", "failed") and not refused_by_the_cli
+def _tool_exists(call: Call) -> bool:
+    # `Mock.answers` takes any plugin prefix, so only the result shows that the agent used a wrong one.
+    return call.status != "failed" or not call.output.startswith("<tool_use_error>Error: No such tool available")
 
 
 def _line(call: Call) -> str:

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from skilljudge.graders.describe import excerpt, listing
 from skilljudge.graders.jsonpath import JsonPath, find
+from skilljudge.graders.tool_used import tools_called
 from skilljudge.js import Dialect, compile_pattern, stringify
 from skilljudge.models import Spec
 from skilljudge.runs.run import Run
@@ -45,18 +47,28 @@ class CallSelection(Spec):
         conditions = [(path, compile_pattern(text, "", self.dialect)) for path, text in self.where.items()]
         candidates = [
             call
-            for call in run.calls
-            if any(fnmatchcase(call.tool, glob) for glob in self._globs)
-            and (self.scope == "all" or (call.subagent is None) == (self.scope == "main"))
+            for call in self._named(run)
+            if (self.scope == "all" or (call.subagent is None) == (self.scope == "main"))
             and all(
                 any(pattern.search(as_text(value)) for value in find(path, call.input)) for path, pattern in conditions
             )
         ]
         chosen = [call for call in candidates if self.status in ("any", call.status)]
-        if run.transcript.missing_calls and self.scope != "main":
-            return Selected(chosen, float("inf"), run.transcript.missing_calls)
+        # A lost subagent log says nothing about the main agent's calls, but a lost beginning does.
+        if (doubt := run.transcript.missing_calls) and not (self.scope == "main" and "subagent" in doubt):
+            return Selected(chosen, float("inf"), doubt)
         unanswered = 0 if self.status == "any" else sum(call.status == "unknown" for call in candidates)
         return Selected(chosen, unanswered, "Some calls have no recorded result." if unanswered else None)
+
+    def passed_over(self, run: Run) -> str:
+        """A sentence on the calls that there were, for when none was selected."""
+        if not (named := self._named(run)):
+            return tools_called(run)
+        shown = [f"{call.tool} {excerpt(stringify(call.input), 60)} ({call.status})" for call in named]
+        return f" Not selected: {listing(shown, 3)}."
+
+    def _named(self, run: Run) -> list[Call]:
+        return [call for call in run.calls if any(fnmatchcase(call.tool, glob) for glob in self._globs)]
 
     @property
     def _globs(self) -> list[str]:

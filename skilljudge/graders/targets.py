@@ -1,5 +1,8 @@
 """Targets: the parts of a run that a grader can look at."""
 
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -8,12 +11,13 @@ from pydantic import Field
 from skilljudge.errors import GradingError
 from skilljudge.graders.describe import counted, listing
 from skilljudge.graders.jsonpath import JsonPath, find
-from skilljudge.graders.mock_calls import mock_calls_text
+from skilljudge.graders.mock_calls import read_mock_calls
 from skilljudge.graders.selection import CallSelection, StatusFilter, as_text
 from skilljudge.js import glob_matches
 from skilljudge.models import Spec
 from skilljudge.runs.content import image_type
 from skilljudge.runs.run import Run
+from skilljudge.runs.transcript import Call
 from skilljudge.runs.workspace import Absent
 
 
@@ -71,11 +75,14 @@ class Glob(Spec):
             if glob_matches(self.path, path):
                 try:
                     values.append(Value(path, workspace.read(path)))
+                except Absent:
+                    continue  # A link to a folder or to nothing has no contents.
                 except GradingError as error:
                     doubt = error.message
         if not values and not doubt:
             raise Absent(f"No file matches {self.path}. Files: {listing(present.paths)}.{workspace.note}")
-        return Evidence(f"{counted(len(values), 'file')} matching {self.path}", values, doubt, workspace.note)
+        label = f"{counted(len(values), 'file')} matching {self.path} ({listing([value.label for value in values])})"
+        return Evidence(label, values, doubt, workspace.note)
 
 
 class ToolInput(CallSelection):
@@ -88,16 +95,23 @@ class ToolInput(CallSelection):
 
     def read(self, run: Run) -> Evidence:
         selected = self.select(run)
+        numbers = _numbers_within_each_tool(run.calls)
         values = [
-            Value(f"{self.field} of {call.tool} call {number}", as_text(value))
-            for number, call in enumerate(selected.calls, 1)
+            Value(f"{self.field} of {call.tool} call {numbers[id(call)]}", as_text(value))
+            for call in selected.calls
             for value in find(self.field, call.input)
         ]
         label = f"{self.field} of {counted(len(selected.calls), 'call')} to {self.described()}"
         if selected.calls and not values:
             keys = {key for call in selected.calls if isinstance(call.input, dict) for key in call.input}
             raise GradingError("missing_field", f"There is no {label}. They have: {listing(sorted(keys))}.")
-        return Evidence(label, values, selected.doubt)
+        return Evidence(label, values, selected.doubt, "" if selected.calls else self.passed_over(run))
+
+
+def _numbers_within_each_tool(calls: list[Call]) -> dict[int, int]:
+    """Calls that were not selected count too, so that a reader can find "Write call 3" in the transcript."""
+    counters: defaultdict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
+    return {id(call): next(counters[call.tool]) for call in calls}
 
 
 Target = (
@@ -116,7 +130,7 @@ def read_target(target: Target, run: Run) -> Evidence:
         case "trace":
             return _single("the trace", run.trace)
         case "mock_calls":
-            return _single("the mocked calls", mock_calls_text(run), run.transcript.missing_calls)
+            return _single("the mocked calls", *read_mock_calls(run))
         case "files":
             new = run.workspace.created()
             return _single("the list of new files", "\n".join(new.paths), new.doubt_about("**"), run.workspace.note)

@@ -8,7 +8,6 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.counting import expected, within
 from skilljudge.graders.describe import counted
 from skilljudge.graders.selection import CallSelection
-from skilljudge.graders.tool_used import tools_called
 from skilljudge.graders.verdict import Verdict
 from skilljudge.runs.run import Run
 
@@ -33,4 +32,4 @@ class ToolCalls(Grader, CallSelection):
         count, low = len(selected.calls), self.min or 0
         passed = within(count, low, self.max, extra=selected.extra, doubt=selected.doubt)
         found = f"{counted(count, 'call')} to {self.described()}, expected {expected(low, self.max)}."
-        return Verdict.of(passed, found if passed or count else found + tools_called(run))
+        return Verdict.of(passed, found if passed or count else found + self.passed_over(run))
