@@ -42,7 +42,7 @@ class ScriptedJudge(Judge):
         scripted = self._script(request) if callable(self._script) else self._script
         answer = scripted if isinstance(scripted, Vote | bool | str) else scripted[number % len(scripted)]
         if isinstance(answer, Vote):
-            return answer
+            return answer.model_copy(update={"cost_usd": answer.cost_usd or 0})
         verdict = answer if isinstance(answer, str) else "pass" if answer else "fail"
         cause = "scripted_error" if verdict == "error" else None
         return Vote.model_validate(

@@ -18,14 +18,20 @@ def read_answer(blocks: Sequence[str], allows_partial: bool) -> Vote:
     raw = "\n".join(blocks)
     if not raw.strip():
         return Vote.error("empty_answer", "The judge's answer has no text.")
-    if len({verdict.lower() for verdict in _VERDICT_KEY.findall(raw)}) > 1:
-        return Vote.error("conflicting_verdicts", "The judge's answer holds verdicts that disagree.", raw)
-    last = blocks[-1].strip()
+    verdicts = _VERDICT_KEY.findall(raw)
+
+    def noting_verdicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        verdicts.extend(str(value) for key, value in pairs if key == "verdict")  # `dict` keeps only the last.
+        return dict(pairs)
+
+    last = next(block.strip() for block in reversed(blocks) if block.strip())
     fenced = _CODE_BLOCK.fullmatch(last)
     try:
-        answer = json.loads(fenced[1] if fenced else last)
+        answer = json.loads(fenced[1] if fenced else last, object_pairs_hook=noting_verdicts)
     except (ValueError, RecursionError):
         answer = None
+    if len({verdict.strip().lower() for verdict in verdicts}) > 1:
+        return Vote.error("conflicting_verdicts", "The judge's answer holds verdicts that disagree.", raw)
     if not isinstance(answer, dict):
         return Vote.error("not_json", "The judge did not answer with one JSON object.", raw)
     return _vote(answer, raw, allows_partial)

@@ -14,6 +14,7 @@ from skilljudge.judges.vote import Vote
 
 FIRST_POLL_SECONDS = 1.0
 _LONGEST_POLL_SECONDS = 60
+_WAIT_FOR_ID_SECONDS = 10
 # The API takes 100,000 requests or 256 MB. Less keeps the memory small.
 _MAX_REQUESTS = 10_000
 _MAX_BYTES = 24 * 1024 * 1024
@@ -48,7 +49,7 @@ class Batcher:
         for number in numbers:
             order = Order(key, number, request.question.allows_partial)
             if batch := self._cache.batch_of(key, number):
-                self._awaited[batch] = self._awaited.get(batch) or self._cache.orders_in(batch)
+                self._awaited[batch] = self._awaited.get(batch) or self._cache.orders_in(batch) or [order]
                 continue
             try:
                 self._ledger.require_room(self._promised)
@@ -77,6 +78,16 @@ class Batcher:
         unsent, self._unsent, self._unsent_bytes = self._unsent, {}, 0
         if not unsent:
             return
+        sending = asyncio.ensure_future(self._submit(unsent))
+        try:
+            await asyncio.shield(sending)
+        except asyncio.CancelledError:
+            # The API may already have the batch, and without its id it would be paid for twice.
+            await asyncio.wait([sending], timeout=_WAIT_FOR_ID_SECONDS)
+            sending.cancel()
+            raise
+
+    async def _submit(self, unsent: dict[Order, JudgeRequest]) -> None:
         try:
             await self._caller.ready()
             batch = await with_retries(lambda: self._judge.submit({_id(o): r for o, r in unsent.items()}))
@@ -90,7 +101,7 @@ class Batcher:
         wanted = {_id(order): order.allows_partial for order in orders}
         pause = FIRST_POLL_SECONDS
         try:
-            await self._caller.ready()
+            await self._caller.prepared()  # What is already paid for is collected even after a limit is reached.
             while (answers := await with_retries(lambda: self._judge.collect(batch, wanted))) is None:
                 await asyncio.sleep(pause)
                 pause = min(pause * 1.5, _LONGEST_POLL_SECONDS)

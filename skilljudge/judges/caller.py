@@ -40,11 +40,15 @@ class Caller:
         return votes
 
     async def ready(self) -> None:
-        """Set the judge up, once. Raises the fault that has stopped the job, if one has."""
+        """Wait until a call can be made. Raises the fault that has stopped the job, if one has."""
         if self._stopped_by is None:
-            self._prepared = self._prepared or asyncio.ensure_future(in_thread(self._prepare))
-            await asyncio.shield(self._prepared)
+            await self.prepared()
         self._require_not_stopped()
+
+    async def prepared(self) -> None:
+        """Set the judge up, once, even if the job buys no more."""
+        self._prepared = self._prepared or asyncio.ensure_future(in_thread(self._prepare))
+        await asyncio.shield(self._prepared)
 
     def note(self, fault: JudgeFault, request_digest: str) -> Vote:
         """Stop the job's calls if the fault calls for it, and give the vote that stands for it."""

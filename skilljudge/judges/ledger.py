@@ -19,6 +19,7 @@ class Ledger:
     calls: int = 0
     spent: float = 0
     has_unpriced_calls: bool = False
+    _has_lost_count: bool = False
     _dearest: float = 0
     _reserved: list[float] = field(default_factory=list)
     _settled: asyncio.Event = field(default_factory=asyncio.Event)
@@ -29,7 +30,9 @@ class Ledger:
         cost = sum(vote.cost_usd or 0 for vote in priced)
         if any(vote.cost_usd is None for vote in priced):
             self.has_unpriced_calls = True
-            cost = self.prices.estimate(input_tokens) or cost  # So that the limit still holds.
+            estimate = self.prices.estimate(input_tokens)  # So that the limit still holds.
+            self._has_lost_count |= estimate is None
+            cost = estimate or cost
         self.calls += len(votes)
         self.spent += cost
         self._dearest = max(self._dearest, cost)
@@ -37,6 +40,12 @@ class Ledger:
 
     def require_room(self, promised: float = 0) -> None:
         """Raise if the limit is reached, counting what has been promised but not yet paid."""
+        if self.limit is not None and self._has_lost_count:
+            raise JudgeFault(
+                "cost_limit",
+                "The judge's price is unknown, so it stopped to keep --max-cost-usd. Pass --judge-price IN,OUT.",
+                "job",
+            )
         if self.limit is not None and self.spent + promised >= self.limit:
             raise JudgeFault(
                 "cost_limit",

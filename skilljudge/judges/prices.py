@@ -6,7 +6,7 @@ from skilljudge.judges.vote import Vote
 
 # List prices, in USD for a million tokens in and out, of models that genai-prices 0.4 lacks.
 _NEWER_MODELS = {"claude-sonnet-5-6": (2.0, 10.0), "claude-opus-5-6": (4.0, 20.0)}
-_CACHE_WRITE_RATE, _CACHE_READ_RATE = 1.25, 0.1
+_CACHE_WRITE_RATE, _CACHE_READ_RATE, _NEWER_CACHE_READ_RATE = 1.25, 0.1, 0.05
 _EXPECTED_OUTPUT_TOKENS = 500
 """A short explanation, and the thinking before it."""
 
@@ -34,7 +34,8 @@ class Prices:
     def _cost(self, tokens_in: int, tokens_out: int, written: int, read: int) -> float | None:
         cost = None if self.given else self._listed(tokens_in, tokens_out, written, read)
         if cost is None and (rates := self.given or _NEWER_MODELS.get(self.model)):
-            weighted = tokens_in + written * (_CACHE_WRITE_RATE - 1) + read * (_CACHE_READ_RATE - 1)
+            read_rate = _CACHE_READ_RATE if self.given else _NEWER_CACHE_READ_RATE
+            weighted = tokens_in + written * (_CACHE_WRITE_RATE - 1) + read * (read_rate - 1)
             cost = (weighted * rates[0] + tokens_out * rates[1]) / 1e6
         return cost / 2 if cost and self.is_batch else cost
 

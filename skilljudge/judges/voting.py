@@ -1,6 +1,5 @@
 """Counting votes: the median decides, and no vote is bought that cannot change it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,9 +20,7 @@ class Ruling:
     @classmethod
     def of(cls, votes: Sequence[Vote], total: int, cuts: tuple[str, ...] = ()) -> "Ruling":
         """A vote that erred or was not bought could have been anything."""
-        credits = sorted(CREDIT[vote.verdict] for vote in votes if vote.verdict != "error")
-        unknown, middle = total - len(credits), total // 2
-        return cls(tuple(votes), ([0.0] * unknown + credits)[middle], (credits + [1.0] * unknown)[middle], cuts)
+        return cls(tuple(votes), *_median_range(_credits(votes), total), cuts)
 
     @property
     def is_decided(self) -> bool:
@@ -31,11 +28,24 @@ class Ruling:
 
 
 def votes_to_buy(votes: Sequence[Vote], total: int, every_vote: bool) -> int:
-    """The fewest further votes that could decide the question; 0 if it is decided, or cannot be."""
+    """The fewest further votes that could decide the question; 0 if none can change the ruling."""
     left = total - len(votes)
     if every_vote:
         return left
-    counts = Counter(vote.verdict for vote in votes)
-    if Ruling.of(votes, total).is_decided or counts.pop("error", 0) > total // 2:
+    known = _credits(votes)
+    now = _median_range(known, total)
+    if now[0] == now[1]:
         return 0
-    return min(left, max(1, total // 2 + 1 - max(counts.values(), default=0)))
+    ranges = [(n, _median_range(known + [credit] * n, total)) for n in range(1, left + 1) for credit in CREDIT.values()]
+    deciding = (n for n, (low, high) in ranges if low == high)
+    narrowing = (n for n, after in ranges if after != now)  # With partial credit, that may still decide a rubric.
+    return next(deciding, 0) or next(narrowing, 0)
+
+
+def _credits(votes: Sequence[Vote]) -> list[float]:
+    return [CREDIT[vote.verdict] for vote in votes if vote.verdict != "error"]
+
+
+def _median_range(credits: list[float], total: int) -> tuple[float, float]:
+    unknown, middle = total - len(credits), total // 2
+    return sorted(credits + [0.0] * unknown)[middle], sorted(credits + [1.0] * unknown)[middle]

@@ -17,6 +17,7 @@ from typing import Any, Self
 
 Json = dict[str, Any]
 
+MODEL_PATHS = ("/v1/messages", "/v1/chat/completions", "/invoke", ":rawPredict")  # the last two: Bedrock, Vertex
 DEFAULT_USAGE = {"input_tokens": 100, "output_tokens": 20}
 ERROR_TYPES = {
     400: "invalid_request_error",
@@ -143,6 +144,7 @@ class ModelServer:
     def __init__(self, respond: Respond) -> None:
         self.respond = respond
         self.requests: list[Request] = []
+        self.batches: Respond | None = None  # see message_batches.py
 
     def __enter__(self) -> Self:
         self._http = _Server(self)
@@ -190,8 +192,8 @@ class _Handler(BaseHTTPRequestHandler):
         if len(data) < length:
             raise ConnectionResetError
         request = Request(self.path.partition("?")[0], self.headers, json.loads(data), started)
-        if not request.path.endswith(("/v1/messages", "/v1/chat/completions")):
-            self._send(_encode_error(HttpError(404, f"no such endpoint: {request.path}")))
+        if not request.path.endswith(MODEL_PATHS):
+            self._send_other(request)
             return
         self.server.owner.requests.append(request)
         try:
@@ -201,6 +203,16 @@ class _Handler(BaseHTTPRequestHandler):
             answer = _encode_error(HttpError(400, f"the script raised {error!r}"))
         request.finished = time.monotonic()
         self._send(answer)
+
+    def do_GET(self) -> None:
+        self._send_other(Request(self.path.partition("?")[0], self.headers, {}, time.monotonic()))
+
+    def _send_other(self, request: Request) -> None:
+        batches = self.server.owner.batches
+        if batches and request.path.startswith("/v1/messages/batches"):
+            self._send(_encode(batches(request), request))
+        else:
+            self._send(_encode_error(HttpError(404, f"no such endpoint: {request.path}")))
 
     def _send(self, answer: Raw | Hangup) -> None:
         if isinstance(answer, Hangup):
@@ -233,7 +245,7 @@ def _encode(response: Response, request: Request) -> Raw | Hangup:
         return response
     if isinstance(response, HttpError):
         return _encode_error(response)
-    message = _message(response, request)
+    message = message_of(response, request)
     if request.path.endswith("/chat/completions"):
         return Raw(json.dumps(_chat_completion(message, response.extra)), content_type="application/json")
     if request.body.get("stream"):
@@ -252,7 +264,7 @@ def _new_id(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex[:24]}"
 
 
-def _message(reply: Reply, request: Request) -> Json:
+def message_of(reply: Reply, request: Request) -> Json:
     return {
         "id": _new_id("msg"),
         "type": "message",

@@ -68,13 +68,14 @@ class AnthropicJudge(SdkJudge):
         return [_vote(message, request.question.allows_partial) for message in messages]
 
     async def submit(self, requests: Mapping[str, JudgeRequest]) -> str:
-        if not hasattr(self._client.messages, "batches"):
+        if not getattr(self._client.messages, "batches", None):
             raise JudgeFault("no_batches", "This client has no Message Batches. Drop --batch.", "job")
         rows = [{"custom_id": name, "params": self.wire_form(request)} for name, request in requests.items()]
         try:
             batch = await self._send(lambda client: client.messages.batches.create(requests=rows))
         except JudgeFault as fault:
-            if fault.cause == "unknown_model":
+            # The cloud clients have the method, and refuse it.
+            if fault.cause == "unknown_model" or "not supported" in str(fault.__cause__):
                 raise JudgeFault("no_batches", "This server has no Message Batches. Drop --batch.", "job") from fault
             if fault.cause in ("timeout", "connection_failed"):
                 fault.reach = "service"  # It may have been accepted, and sending it again would pay twice.
@@ -99,6 +100,8 @@ class AnthropicJudge(SdkJudge):
             rows = [row async for row in stream] if self._is_async else await in_thread(lambda: list(stream))
         except Exception as error:  # The SDK does not wrap what goes wrong in the middle of a download.
             raise JudgeFault.of_connection(error, timed_out=False) from error
+        if not all(getattr(row, "custom_id", None) and getattr(row, "result", None) for row in rows):
+            raise JudgeFault.of_stranger(rows)
         return {row.custom_id: _batched(row.result, allows_partial.get(row.custom_id, False)) for row in rows}
 
     def _sdk(self) -> ModuleType:

@@ -5,14 +5,14 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from skilljudge.claude_code import child_environment, find_claude
 from skilljudge.errors import UsageError
 from skilljudge.judges.answer import read_answer
-from skilljudge.judges.backends.anthropic import DEFAULT_MODEL, content_blocks, context_of, vote_for_stop
+from skilljudge.judges.backends.anthropic import DEFAULT_MODEL, MAX_TOKENS, content_blocks, context_of, vote_for_stop
 from skilljudge.judges.backends.sdk import DEFAULT_TIMEOUT_SECONDS, NO_JUDGE, endpoint_of
 from skilljudge.judges.base import Judge
 from skilljudge.judges.faults import JudgeFault
@@ -21,12 +21,16 @@ from skilljudge.judges.vote import Vote
 from skilljudge.process import Finished, started
 
 _LOG_IN = "Run `claude` and log in."
+_SETTINGS = {
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(MAX_TOKENS),
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or an `@path` in the request would send that file along.
+}
 
 
 class ClaudeCliJudge(Judge):
     """Runs `claude -p` in an empty folder, with no tools, hooks, skills, servers or saved session."""
 
-    caches_prefix = True
     reports_cost = True
 
     def __init__(self, model: str = DEFAULT_MODEL, *, timeout: float = DEFAULT_TIMEOUT_SECONDS) -> None:
@@ -60,7 +64,7 @@ class ClaudeCliJudge(Judge):
 
     async def _run(self, request: JudgeRequest) -> Finished:
         wire = self.wire_form(request)
-        env = child_environment() | {"CLAUDE_CODE_MAX_RETRIES": "0"}
+        env = child_environment() | _SETTINGS
         deadline = time.monotonic() + self._timeout
         with tempfile.TemporaryDirectory(prefix="skilljudge-", ignore_cleanup_errors=True) as folder:
             Path(folder, "system.txt").write_text(request.system, encoding="utf-8")
@@ -74,37 +78,56 @@ class ClaudeCliJudge(Judge):
 def _vote(done: Finished, allows_partial: bool) -> Vote:
     if done.code is None:
         raise JudgeFault.of_connection(TimeoutError(), timed_out=True)
-    result = _result_event(done)
+    events = list(_events(done))
+    result = next((event for event in reversed(events) if event.get("type") == "result"), None)
+    if result is None:
+        raise _no_result(done)
     text = str(result.get("result") or "")
     if result.get("stop_reason") in ("refusal", "max_tokens"):
         vote = vote_for_stop(result["stop_reason"], text)
+    elif result.get("is_error") and "output token maximum" in text:
+        vote = vote_for_stop("max_tokens", text)
     elif result.get("is_error") and result.get("subtype") == "success":
         raise _fault(result.get("api_error_status"), text)
     elif result.get("is_error") or result.get("structured_output") is None:
         raw = text or json.dumps(result.get("errors"))
         vote = Vote.error("missing_verdict", "The judge did not give its answer in the schema.", raw)
     else:
-        vote = read_answer([json.dumps(result["structured_output"])], allows_partial)
+        # The result holds only the last answer, which an earlier one may contradict.
+        answers = [*_answers_in(events), json.dumps(result["structured_output"])]
+        vote = read_answer(answers, allows_partial)
     return vote.model_copy(update=_facts(result))
 
 
-def _result_event(done: Finished) -> dict[str, Any]:
-    for line in reversed(done.stdout.split(b"\n")):
+def _events(done: Finished) -> Iterator[dict[str, Any]]:
+    for line in done.stdout.split(b"\n"):
         try:
             event = json.loads(line)
         except ValueError:
             continue
-        if isinstance(event, dict) and event.get("type") == "result":
-            return event
+        if isinstance(event, dict):
+            yield event
+
+
+def _answers_in(events: list[dict[str, Any]]) -> Iterator[str]:
+    for event in events:
+        if event.get("type") == "assistant":
+            for block in event["message"]["content"]:
+                yield json.dumps(block["input"]) if block["type"] == "tool_use" else block.get("text", "")
+
+
+def _no_result(done: Finished) -> JudgeFault:
     said = done.last_words()
     if "unknown option" in said:
-        raise JudgeFault("old_program", f"Claude Code is too old ({said}). Run `claude update`.", "job", said)
-    raise JudgeFault("program_failed", f"`claude` exited {done.code} with no result: {said}", "service", said)
+        return JudgeFault("old_program", f"Claude Code is too old ({said}). Run `claude update`.", "job", said)
+    return JudgeFault("program_failed", f"`claude` exited {done.code} with no result: {said}", "service", said)
 
 
 def _fault(status: int | None, text: str) -> JudgeFault:
     if status and status >= 400:
         return JudgeFault.of_status(status, text, {}, _LOG_IN)
+    if "malformed response" in text:
+        return JudgeFault.of_stranger(text)
     if "/login" in text or "logged in" in text:
         return JudgeFault("no_credentials", f"Claude Code is not logged in. {_LOG_IN} {NO_JUDGE}", "job", text)
     return JudgeFault("connection_failed", f"`claude` got no answer: {text[:300]}", "passing", text)

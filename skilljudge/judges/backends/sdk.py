@@ -66,3 +66,5 @@ class SdkJudge(Judge):
             raise JudgeFault.of_stranger(error.doc) from error
         except sdk.APIResponseValidationError as error:
             raise JudgeFault.of_stranger(error.response.text) from error
+        except Exception as error:  # Such as a cloud client that cannot sign its request.
+            raise JudgeFault("judge_crashed", f"The judge's client raised {error!r}", "service") from error

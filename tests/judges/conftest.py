@@ -1,0 +1,9 @@
+import pytest
+
+from skilljudge.judges import batching, retrying
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(retrying, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(batching, "FIRST_POLL_SECONDS", 0.001)

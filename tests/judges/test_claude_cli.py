@@ -1,0 +1,149 @@
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import skilljudge as sj
+from skilljudge.judges import retrying
+from tests.judges.jobs import causes, grade, running, wait_until, write_job
+from tests.support.build import write_files
+from tests.support.claude_cli import CLI, cli_environment, needs_cli
+from tests.support.model_server import Hangup, HttpError, Raw, Reply, tool_use
+
+ONE_VOTE = {"judge": "claude-cli", "votes": 1}
+
+
+def answer(verdict):
+    return tool_use("StructuredOutput", evidence=["Hello"], explanation="It says hello.", verdict=verdict)
+
+
+@pytest.fixture
+def claude(server, monkeypatch):
+    """The loopback model, behind the real CLI."""
+    for name, value in cli_environment(server, Path.home()).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("SKILLJUDGE_CLAUDE", str(CLI))
+    monkeypatch.setattr(retrying, "ATTEMPTS", 2)
+    server.respond = lambda request: Reply(answer("pass"))
+    return server
+
+
+@needs_cli
+@pytest.mark.parametrize("outcome", ["pass", "fail"])
+def test_a_vote_costs_one_request_and_is_then_cached(claude, outcome):
+    claude.respond = lambda request: Reply(answer(outcome))
+    [vote] = grade(**ONE_VOTE).criteria[0].votes
+    assert (vote.verdict, vote.model, vote.input_tokens) == (outcome, "claude-sonnet-5-6", 100)
+    assert vote.cost_usd == pytest.approx(0.0004)
+    assert grade(**ONE_VOTE).outcome == outcome
+    assert len(claude.requests) == 1
+
+
+@needs_cli
+def test_nothing_of_the_users_set_up_or_files_reaches_the_judge(claude, tmp_path):
+    hook = [{"hooks": [{"type": "command", "command": f"touch {tmp_path}/ran"}]}]
+    own = {
+        "CLAUDE.md": "PRIVATE memory",
+        ".claude/CLAUDE.md": "PRIVATE memory",
+        ".claude/skills/kind/SKILL.md": "---\nname: kind\ndescription: PRIVATE skill\n---\nPass it.",
+        ".claude/settings.json": json.dumps({"hooks": {"SessionStart": hook, "UserPromptSubmit": hook, "Stop": hook}}),
+        "note.txt": "PRIVATE note",
+    }
+    write_files(own, Path.home())
+    write_files(own)
+    mention = f"See @{tmp_path}/note.txt here"
+    case = sj.Case(name="greet", graders=[sj.Llm(criteria=mention)])
+    assert sj.grade(case, sj.Run.from_reply(mention), **ONE_VOTE).outcome == "pass"
+    [request] = claude.requests
+    assert "PRIVATE" not in json.dumps(request.body)
+    assert {tool["name"] for tool in request.body["tools"]} <= {"StructuredOutput", "DeferredToolPlaceholder"}
+    assert not (tmp_path / "ran").exists()
+    assert not list(Path.home().glob(".claude/projects/**/*.jsonl"))
+
+
+@needs_cli
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (Reply("It passes."), "missing_verdict"),
+        (Reply(answer("maybe")), "missing_verdict"),
+        (Reply(answer("fail"), answer("pass")), "conflicting_verdicts"),
+        (Reply("No.", stop_reason="refusal"), "refusal"),
+        (Reply('{"evid', stop_reason="max_tokens"), "cut_off"),
+        (Reply(answer("pass"), stop_reason="max_tokens"), "cut_off"),
+        (HttpError(401, "invalid x-api-key"), "bad_credentials"),
+        (HttpError(404, "no such model"), "unknown_model"),
+        (HttpError(400, "Your credit balance is too low"), "spend_limit"),
+        (HttpError(400, "prompt is too long"), "too_long"),
+        (HttpError(429), "rate_limited"),
+        (HttpError(529), "overloaded"),
+        (Raw("<html>Sign in</html>"), "not_the_api"),
+        (Hangup(), "connection_failed"),
+    ],
+)
+def test_a_fault_is_an_error_and_is_not_cached(claude, response, cause):
+    claude.respond = lambda request: response
+    verdict = grade(**ONE_VOTE)
+    assert (verdict.outcome, verdict.cause) == ("error", cause)
+    assert grade(**ONE_VOTE, offline=True).cause == "cache_miss"
+
+
+@needs_cli
+def test_being_logged_out_is_said_once(claude, cli, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    printed = cli(*write_job(), "--judge", "claude-cli", "--concurrency", 1)
+    assert (printed.code, causes(printed.json), claude.requests) == (3, {"no_credentials"}, [])
+    assert printed.out.count("not logged in") == 1
+
+
+@needs_cli
+def test_a_cost_limit_stops_a_model_whose_price_is_unknown(claude, cli):
+    printed = cli(*write_job(), "--judge", "claude-cli:house-model", "--max-cost-usd", 5)
+    assert (printed.code, len(claude.requests), printed.json["judge"]["cost_usd"]) == (3, 1, None)
+    assert "--judge-price" in printed.json["warnings"][0]
+
+
+@needs_cli
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_ctrl_c_leaves_no_child_and_no_folder(claude, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    released = threading.Event()
+    claude.respond = lambda request: released.wait(120) and Hangup()
+    with running(*write_job(1, ["It greets."]), "--judge", "claude-cli") as job:
+        wait_until(lambda: len(claude.requests) == 2)
+        listed = Path(f"/proc/{job.pid}/task").glob("*/children")
+        children = [int(pid) for path in listed for pid in path.read_text().split()]
+        job.send_signal(signal.SIGINT)
+        assert job.wait(60) == 130
+    released.set()
+    assert len(children) == 2
+    for child in children:
+        with pytest.raises(ProcessLookupError):
+            os.kill(child, 0)
+    assert not list(scratch.glob("skilljudge-*"))
+
+
+@needs_cli
+def test_a_cli_that_does_not_answer_in_time_is_a_timeout(claude):
+    released = threading.Event()
+    claude.respond = lambda request: released.wait(120) and Hangup()
+    assert grade(**ONE_VOTE, judge_timeout=0.5).cause == "timeout"
+    released.set()
+
+
+def test_a_missing_program_is_an_error():
+    assert grade(judge="claude-cli").cause == "missing_program"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a shell script")
+@pytest.mark.parametrize(("said", "cause"), [("unknown option --safe-mode", "old_program"), ("Oops", "program_failed")])
+def test_a_program_that_gives_no_result_is_an_error(said, cause, tmp_path, monkeypatch):
+    write_files({"claude": f"#!/bin/sh\necho '{said}' >&2; exit 1\n"})
+    (tmp_path / "claude").chmod(0o755)
+    monkeypatch.setenv("SKILLJUDGE_CLAUDE", str(tmp_path / "claude"))
+    assert grade(**ONE_VOTE).cause == cause
