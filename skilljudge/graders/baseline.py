@@ -22,7 +22,7 @@ class Baseline(JudgedGrader):
     type: Literal["baseline"] = "baseline"
     baseline_file: str = Field(min_length=1)
     """A transcript in the case's folder."""
-    criteria: str = Field(min_length=1)
+    criteria: str = Field(min_length=1, pattern=r"\S")
     focus: Focus = "trace"
 
     body_field: ClassVar[str] = "criteria"
@@ -39,8 +39,11 @@ class Baseline(JudgedGrader):
 
     def _baseline(self, run: Run) -> list[Exhibit]:
         path = (run.setting.directory or Path()) / self.baseline_file
+        transcript = case_transcript(path, run)
+        if transcript.ending == "broken":  # Any run would be as good as that.
+            raise GradingError("unreadable_file", f"The baseline {path} is a broken run: {transcript.ending_detail}")
         try:
-            exhibits = work_of(Run(case_transcript(path, run), setting=run.setting), self.focus)
+            exhibits = work_of(Run(transcript, setting=run.setting), self.focus)
         except Absent as absent:
             raise GradingError("not_recorded", f"The baseline lacks the focus. {absent}") from absent
         return [replace(exhibit, label=f"in the baseline run, {exhibit.label}") for exhibit in exhibits]

@@ -9,10 +9,15 @@ from pydantic import Field, PositiveFloat
 from skilljudge.models import Spec
 from skilljudge.reading.validation import closest
 
-_BULLET = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)])(?:\s+(.*))?")
+_BULLET = re.compile(r"(\s*)(?:[-*+•◦▪–—]|\d{1,3}[.)])(?:\s+(.*))?")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
-_FILE_HEADING = re.compile(r"file\s*:\s*(.*)", re.IGNORECASE)
-_BRACKET = re.compile(r"\[([^\]]{0,80})\](?!\()\s*(.*)", re.DOTALL)
+_FILE_HEADING = re.compile(r"\**file\**\s*:(?:\*\*)?\s*(.*?)(?:\*\*|\s#+)?", re.IGNORECASE)
+# Editors escape a bracket, and people put it in bold or in code.
+_BRACKET = re.compile(
+    r"(?P<mark>[*_`]{0,3})\\?\[(?P<options>[^\]]{0,80}?)\\?\](?!\()(?P=mark)\s*(?P<text>.*)", re.DOTALL
+)
+_CHECKBOX = re.compile(r"^\[[ xX]?\](?!\()\s*")
+_FENCE = re.compile(r"\s*(?:```+[^`]*|~~~+[^~]*)")
 _WEIGHT = re.compile(r"weight\s*[=:]?\s*(\d+(?:\.\d*)?|\.\d+)")
 _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
 
@@ -21,7 +26,7 @@ class Criterion(Spec):
     """One claim that a judge is asked about."""
 
     text: str = Field(pattern=r"\S")
-    weight: PositiveFloat = 1
+    weight: PositiveFloat = Field(default=1, allow_inf_nan=False)
     required: bool = False
     """The rubric fails unless this passes in full, whatever its score."""
     section: str | None = None
@@ -41,9 +46,9 @@ def read_checklist(markdown: str) -> Checklist:
     """One criterion for each bullet. Raises ValueError for a bracket or a heading that is wrong."""
     bullets: list[tuple[str | None, list[str]]] = []
     prose: list[str] = []
-    section, in_code, open_bullet, after_blank = None, False, None, False
-    for line in _without_comments(markdown).replace("\r\n", "\n").split("\n"):
-        is_fence = line.lstrip().startswith("```")
+    section, in_code, open_bullet, after_blank, margin = None, False, None, False, 0
+    for line in re.split(r"\r\n?|\n", _without_comments(markdown.removeprefix("\ufeff"))):
+        is_fence = bool(_FENCE.fullmatch(line))
         in_code ^= is_fence
         is_markup = not in_code and not is_fence
         if is_markup and _RULE.fullmatch(line):
@@ -51,26 +56,40 @@ def read_checklist(markdown: str) -> Checklist:
         elif is_markup and (heading := _HEADING.fullmatch(line)):
             section, open_bullet = _section(heading[2], section), None
         elif is_markup and (bullet := _BULLET.fullmatch(line)):
-            open_bullet = [bullet[2] or ""]
-            bullets.append((section, open_bullet))
+            indent = len(bullet[1].expandtabs(4))
+            if open_bullet and indent >= margin + 2:
+                open_bullet.append(_nested(line.strip(), bullet[2] or ""))
+            else:
+                open_bullet, margin = [bullet[2] or ""], indent
+                bullets.append((section, open_bullet))
         elif line.strip() and open_bullet and (line[0].isspace() or not after_blank):
             open_bullet.append(line.strip())
         elif line.strip():
             open_bullet = None
             prose.append(line.rstrip())
         after_blank = not line.strip()
+    if in_code:
+        raise ValueError("a code block is never closed, which would hide the criteria after it")
     texts = [(section, " ".join(part.strip() for part in parts).strip()) for section, parts in bullets]
     return Checklist([criterion_of(text, section) for section, text in texts if text], "\n".join(prose))
 
 
 def criterion_of(bullet: str, section: str | None = None) -> Criterion:
     """The criterion in `[required, weight=2] text`, where the bracket is optional."""
-    bracket = _BRACKET.fullmatch(bullet)
-    options = _options(bracket[1]) if bracket else None
-    text = bracket[2] if bracket and options is not None else bullet
+    unboxed = _CHECKBOX.sub("", bullet)
+    bracket = _BRACKET.fullmatch(unboxed)
+    options = _options(bracket["options"]) if bracket else None
+    text = bracket["text"] if bracket and options is not None else unboxed
     if not text.strip():
         raise ValueError(f"the criterion `{bullet}` has no text")
     return Criterion(text=text, section=section, **(options or {}))
+
+
+def _nested(line: str, text: str) -> str:
+    """An indented bullet is part of the one above: alone, the items under "It must not:" would mean the opposite."""
+    if (bracket := _BRACKET.fullmatch(text)) and _options(bracket["options"]):
+        raise ValueError(f"`{line}` is part of the bullet above it, so it takes no bracket; unindent it")
+    return line
 
 
 def _options(bracket: str) -> dict[str, Any] | None:
@@ -78,8 +97,6 @@ def _options(bracket: str) -> dict[str, Any] | None:
     words = (
         re.sub(r"\s*[=:]\s*|(?<=weight)\s+(?=[\d.])", "=", bracket.lower()).replace(";", " ").replace(",", " ").split()
     )
-    if words in ([], ["x"]):
-        return {}  # A checkbox.
     if not any(closest(word.partition("=")[0], ["required", "weight"]) for word in words):
         return None
     options: dict[str, Any] = {}

@@ -36,7 +36,7 @@ def background_of(run: Run, focus: Focus) -> tuple[Exhibit, ...]:
     if run.setting.history_file:
         history = case_transcript(run.setting.history_file, run).steps
     else:
-        history = [] if "trace" in targets_in(focus) else _before_the_last_prompt(run.transcript)
+        history = [] if "trace" in targets_in(focus) else _earlier_turns(run)
     if history:
         exhibits.append(trace_exhibit("the conversation before the task", history))
     if run.prompt:
@@ -95,7 +95,11 @@ def _exhibit(value: Value) -> Exhibit:
     return Exhibit.of(f"the file {value.label}", value.text)
 
 
-def _before_the_last_prompt(transcript: Transcript) -> list[Message | Call]:
-    steps = transcript.steps
-    prompts = [i for i, s in enumerate(steps) if isinstance(s, Message) and s.role == "user" and not s.subagent]
-    return steps[: prompts[-1]] if len(prompts) > 1 else []
+def _earlier_turns(run: Run) -> list[Message | Call]:
+    """All that led to the last answer. The user's last words are left out only if they are shown as the task."""
+    steps = run.transcript.steps
+    prompts = [(i, s) for i, s in enumerate(steps) if isinstance(s, Message) and s.role == "user" and not s.subagent]
+    if len(prompts) < 2:
+        return []
+    index, last = prompts[-1]
+    return steps[: index if last.text.strip() == (run.prompt or "").strip() else index + 1]

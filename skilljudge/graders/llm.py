@@ -18,7 +18,7 @@ class Llm(JudgedGrader):
     """Passes when most of the judge's votes say that the focus meets the criteria, taken as one."""
 
     type: Literal["llm"] = "llm"
-    criteria: str = Field(min_length=1)
+    criteria: str = Field(min_length=1, pattern=r"\S")
     focus: Focus = "reply"
 
     body_field: ClassVar[str] = "criteria"

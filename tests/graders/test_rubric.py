@@ -1,0 +1,137 @@
+import random
+
+import pytest
+
+import skilljudge as sj
+from skilljudge.testing import ScriptedJudge
+from tests.support.build import grader_file, write_case, write_files
+
+
+def read(markdown):
+    return [(c.text, c.weight, c.required, c.section) for c in sj.Rubric(criteria=markdown).criteria]
+
+
+def graded(rubric, judge, **run):
+    return sj.grade(sj.Case(name="case", graders=[rubric]), sj.Run.from_reply("Hi.", **run), judge=judge).verdicts[0]
+
+
+@pytest.mark.parametrize(
+    ("bullets", "threshold", "outcome", "score"),
+    [
+        (["pass", "pass"], 1, "pass", 1),
+        (["pass", "fail"], 1, "fail", 0.5),
+        (["[weight=3] pass", "fail"], 0.75, "pass", 0.75),
+        (["pass", "[weight=3] fail"], 0.5, "fail", 0.25),
+        (["[weight=0.7] pass", "[weight=0.1] pass", "[weight=0.2] fail"], 0.8, "pass", 0.8),
+        (["[weight=9999999999999] pass", "fail"], 1, "fail", 1),
+        (["[weight=9] pass", "[required] fail"], 0.5, "fail", 0.9),
+        (["pass", "partial"], 0.75, "pass", 0.75),
+        (["pass", "[required] partial"], 0.5, "fail", 0.75),
+        (["pass", "error"], 1, "error", 0.5),
+        (["pass", "error"], 0.5, "pass", 0.5),
+        (["fail", "error"], 1, "fail", 0),
+        (["pass", "[required] error"], 0.5, "error", 0.5),
+        (["error"], 0, "error", 0),
+    ],
+)
+def test_weights_requirements_and_errors_decide_the_outcome(bullets, threshold, outcome, score):
+    rubric = sj.Rubric(criteria=bullets, threshold=threshold, partial_credit=True)
+    result = graded(rubric, ScriptedJudge(lambda request: request.criterion))
+    assert (result.outcome, result.score) == (outcome, pytest.approx(score))
+
+
+def test_partial_credit_is_an_error_unless_it_is_on_offer():
+    assert graded(sj.Rubric(criteria=["A."], threshold=0.5), ScriptedJudge("partial")).cause == "unknown_verdict"
+
+
+def test_a_section_is_judged_on_its_file_and_fails_unasked_without_it():
+    judge = ScriptedJudge()
+    rubric = sj.Rubric(criteria="- A.\n## File: a.md\n- B.\n## File: none.md\n- C.")
+    result = graded(rubric, judge, files={"a.md": "Notes."})
+    assert [criterion.outcome for criterion in result.criteria] == ["pass", "pass", "fail"]
+    assert {(request.criterion, request.work) for request in judge.requests} == {("A.", "Hi."), ("B.", "Notes.")}
+
+
+def test_the_judge_gets_the_prose_and_one_criterion_but_no_notes_for_people():
+    judge = ScriptedJudge()
+    graded(sj.Rubric(criteria="# Title\nBe strict.\n<!-- aside -->\n- First.\n- Second.", description="Blurb"), judge)
+    words = ["Be strict.", "First.", "Second.", "Title", "aside", "Blurb"]
+    assert [word for word in words if word in judge.requests[0].text] == ["Be strict.", "First."]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("- [Required; weight: 2] A.", [("A.", 2, True, None)]),
+        ("- **[required]** A.", [("A.", 1, True, None)]),
+        ("- \\[required\\] A.", [("A.", 1, True, None)]),
+        ("- [ ] A.", [("A.", 1, False, None)]),
+        ("- [ ] [required] A.", [("A.", 1, True, None)]),
+        ("- [TODO] is gone.", [("[TODO] is gone.", 1, False, None)]),
+        ("- [required](x.md) is linked.", [("[required](x.md) is linked.", 1, False, None)]),
+        ("\ufeff- A\r  b.\r– C.", [("A b.", 1, False, None), ("C.", 1, False, None)]),
+        (
+            "- It must not:\n  - lie\n  - boast\n- B.",
+            [("It must not: - lie - boast", 1, False, None), ("B.", 1, False, None)],
+        ),
+        ("```\n- no\n```\n- A.\n\n---", [("A.", 1, False, None)]),
+        ("```x``` is code.\n- A.", [("A.", 1, False, None)]),
+        ("## **File:** `a b.md`\n### Tone\n- A.", [("A.", 1, False, "a b.md")]),
+    ],
+)
+def test_markdown_is_read_as_its_author_meant_it(markdown, expected):
+    assert read(markdown) == expected
+
+
+@pytest.mark.parametrize(
+    ("markdown", "message"),
+    [
+        ("Only prose.", "needs a criterion"),
+        ("- [requierd] A.", "may hold only"),
+        ("- [weight=0] A.", "above 0"),
+        ("- [weight=-1] A.", "above 0"),
+        ("- [required]", "has no text"),
+        ("## File:\n- A.", "needs a path"),
+        ("- A.\n```\n- B.", "never closed"),
+        ("- Tone\n  - [required] A.", "unindent"),
+    ],
+)
+def test_a_mistake_that_would_drop_a_check_is_refused_with_its_file(markdown, message):
+    with pytest.raises(sj.LoadError, match=rf"(?s)quality\.md.*{message}"):
+        sj.load_suite(write_case(quality=grader_file(markdown, type="rubric")))
+
+
+def test_any_spelling_of_a_rubric_gives_back_its_criteria():
+    chance = random.Random(3)
+    for _ in range(500):
+        lines, expected, section, indent = [], [], None, chance.choice(["", " ", "  "])
+        for number in range(chance.randint(1, 6)):
+            if chance.random() < 0.3:
+                section = f"notes/{number}.md"
+                lines.append(f"{'#' * chance.randint(1, 4)} {chance.choice(['File: ', 'file:'])}{section}")
+            words = ["It", *chance.choices(["says", "[x]", "`a - b`", "é", "2.", "weight=3"], k=3)]
+            weight, required = chance.choice([1, 2, 0.5]), chance.random() < 0.5
+            options = ["required"] * required + [f"weight{chance.choice(['=', ': ', ' = '])}{weight}"] * (weight != 1)
+            chance.shuffle(options)
+            bracket = f"[{', '.join(options)}] " if options else ""
+            text = " ".join(words) + chance.choice([" ", "\n", "\n    "]) + "end."
+            lines += [f"{indent}{chance.choice(['-', '*', '+', '1.', '12)'])} {bracket}{text}"]
+            lines += chance.choice([[], [""], ["", "Prose."], ["<!--\n- hidden\n-->"]])
+            expected.append((" ".join([*words, "end."]), weight, required, section))
+        markdown = "\n".join(lines).replace("\n", chance.choice(["\n", "\r\n"]))
+        assert read(markdown) == expected, markdown
+
+
+@pytest.mark.parametrize("use", ["house", "rubrics/house.md"])
+def test_use_puts_another_files_criteria_first_and_takes_its_keys_as_defaults(use):
+    write_files({"evals/rubrics/house.md": grader_file("## File: a.md\n- Shared.", threshold=0.5, partial_credit=True)})
+    [rubric] = (
+        sj.load_suite(write_case(own=grader_file("- Own.", type="rubric", use=use, threshold=0.8))).cases[0].graders
+    )
+    assert [(c.text, c.section) for c in rubric.criteria] == [("Shared.", "a.md"), ("Own.", None)]
+    assert (rubric.name, rubric.threshold, rubric.partial_credit) == ("own", 0.8, True)
+
+
+def test_use_of_an_unknown_rubric_is_refused():
+    with pytest.raises(sj.LoadError, match="no such rubric"):
+        sj.load_suite(write_case(own=grader_file("- Own.", type="rubric", use="nowhere")))
