@@ -29,8 +29,11 @@ if TYPE_CHECKING:
     from skilljudge.runs.run import Run
     from skilljudge.runs.saved import load_run
     from skilljudge.suites.case import Case
+    from skilljudge.suites.example import Example
     from skilljudge.suites.loading import load_suite
     from skilljudge.suites.suite import Suite
+    from skilljudge.workflows.calibration.calibrate import acalibrate, calibrate
+    from skilljudge.workflows.calibration.results import CalibrationResult
     from skilljudge.workflows.replay import agrade, areplay, grade, replay
     from skilljudge.workflows.results import ReplayResult, RunResult
     from skilljudge.workflows.stored import load_result
@@ -42,9 +45,11 @@ __all__ = [
     "AnthropicJudge",
     "Baseline",
     "Budget",
+    "CalibrationResult",
     "Case",
     "Command",
     "Criterion",
+    "Example",
     "File",
     "FileExists",
     "Glob",
@@ -71,8 +76,10 @@ __all__ = [
     "UsageError",
     "Verdict",
     "Vote",
+    "acalibrate",
     "agrade",
     "areplay",
+    "calibrate",
     "grade",
     "load_result",
     "load_run",
@@ -107,8 +114,11 @@ _HOMES = {
     "runs.run": ["Run"],
     "runs.saved": ["load_run"],
     "suites.case": ["Case"],
+    "suites.example": ["Example"],
     "suites.loading": ["load_suite"],
     "suites.suite": ["Suite"],
+    "workflows.calibration.calibrate": ["acalibrate", "calibrate"],
+    "workflows.calibration.results": ["CalibrationResult"],
     "workflows.replay": ["agrade", "areplay", "grade", "replay"],
     "workflows.results": ["ReplayResult", "RunResult"],
     "workflows.stored": ["load_result"],

@@ -46,7 +46,7 @@ class Record(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"])) or "The document"
-            newer = key in ("schema_version", "schemaVersion")
+            newer = key in ("schema_version", "schemaVersion") and isinstance(first["input"], int)
             fix = "It is from a later release: upgrade skilljudge." if newer else "Correct it."
             raise LoadError.at(path, f"`{key}`: {first['msg']}.", fix) from error
         except (ValueError, RecursionError) as error:

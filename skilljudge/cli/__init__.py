@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skilljudge import __version__
-from skilljudge.cli import replay, show
+from skilljudge.cli import calibrate, label, replay, show
 from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG, INTERRUPTED
 from skilljudge.cli.flags import Flags
 from skilljudge.errors import SkillJudgeError
 
-COMMANDS = (replay, show)
+COMMANDS = (replay, calibrate, label, show)
 
 
 def build_parser() -> argparse.ArgumentParser:

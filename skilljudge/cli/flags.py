@@ -25,10 +25,14 @@ def add_commands_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--allow-commands", action="store_true", help="let `command` graders run their programs")
 
 
-def add_judge_flags(parser: argparse.ArgumentParser) -> None:
+def add_judge_flags(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
     group = parser.add_argument_group("the judge")
     add = group.add_argument
-    add("--judge", metavar="[BACKEND:]MODEL", help="backends: anthropic (the default), claude-cli, openai")
+    backends = "backends: anthropic (the default), claude-cli, openai"
+    if several:
+        add("--judge", dest="judges", action="append", metavar="[BACKEND:]MODEL", help=f"repeatable; {backends}")
+    else:
+        add("--judge", metavar="[BACKEND:]MODEL", help=backends)
     add("--no-judge", action="store_true", help="skip the graders that need a judge")
     add("--votes", type=int, metavar="N", help="votes on each criterion, an odd number (default: 3)")
     add("--concurrency", type=int, metavar="N", help="calls at a time (default: 8)")

@@ -29,6 +29,10 @@ def deliver(result: Record, flags: Flags) -> int:
     return exit_codes.OF_OUTCOME[getattr(result, "outcome", "pass")]
 
 
+def print_json(result: Record) -> None:
+    print(result.model_dump_json(indent=2 if sys.stdout.isatty() else None, ensure_ascii=True))
+
+
 def tell(message: str) -> None:
     print(one_line(message), file=sys.stderr)
 
@@ -45,7 +49,7 @@ def _print(result: Record, flags: Flags) -> None:
     if hidden:
         tell(f"… and {hidden} more warnings. --verbose lists them all.")
     if flags.get("json"):
-        print(result.model_dump_json(indent=2 if sys.stdout.isatty() else None, ensure_ascii=True))
+        print_json(result)
         if summary := summary_of(result):
             tell(f"{summary.label}: {summary.text}")
     else:

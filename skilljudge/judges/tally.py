@@ -1,5 +1,7 @@
 """What a job's judging came to."""
 
+from collections.abc import Sequence
+
 from skilljudge.models import Record, Text, optional
 
 
@@ -27,3 +29,23 @@ class JudgeTally(Record):
     """`BACKEND:MODEL`, if a judge was used."""
     votes: int | None = optional()
     estimate: Estimate | None = optional()
+
+    @classmethod
+    def total(cls, tallies: Sequence["JudgeTally"]) -> "JudgeTally":
+        """The sum over several judges."""
+        if len(tallies) < 2:
+            return tallies[0] if tallies else cls()
+        estimates = [tally.estimate for tally in tallies if tally.estimate]
+        estimate = {field: _sum([getattr(each, field) for each in estimates]) for field in Estimate.model_fields}
+        return cls(
+            calls=sum(tally.calls for tally in tallies),
+            cached=sum(tally.cached for tally in tallies),
+            cost_usd=_sum([tally.cost_usd for tally in tallies]),
+            name=", ".join(tally.name or "" for tally in tallies),
+            votes=tallies[0].votes,
+            estimate=Estimate.model_validate(estimate) if estimates else None,
+        )
+
+
+def _sum(amounts: Sequence[float | None]) -> float | None:
+    return None if None in amounts else sum(amount or 0 for amount in amounts)

@@ -17,7 +17,7 @@ from skilljudge.reading.yaml_events import events
 MAX_DEPTH = 64
 MAX_VALUES = 50_000
 MAX_CHARACTERS = 10_000_000
-"""Like MAX_VALUES, counted as if every alias were written out."""
+"""Like MAX_VALUES, counted as if every alias were written out. A longer file may hold its own length of each."""
 
 Keys = tuple[str | int, ...]
 """The way from the top of a document to one of its values."""
@@ -91,7 +91,7 @@ def _parse(text: str, first_line: int) -> _Node:
     if "\0" in text:
         line = first_line + text.count("\n", 0, text.index("\0"))
         raise _Refusal(line, "The file holds a NUL character.", "Save it as UTF-8 text.")
-    builder = _Builder(events(text), first_line)
+    builder = _Builder(events(text), first_line, len(text))
     try:
         return builder.document()
     except MarkedYAMLError as error:
@@ -119,7 +119,8 @@ def _syntax_refusal(error: MarkedYAMLError, text: str, first_line: int) -> _Refu
 class _Builder:
     """Builds values from events, and stops as soon as a limit is passed."""
 
-    def __init__(self, stream: Iterator[Any], first_line: int) -> None:
+    def __init__(self, stream: Iterator[Any], first_line: int, length: int) -> None:
+        self._max_values, self._max_characters = max(MAX_VALUES, length), max(MAX_CHARACTERS, length)
         self.line = self._first_line = first_line
         self._stream = stream
         self._anchors: dict[str, tuple[_Node, int, int]] = {}
@@ -170,8 +171,8 @@ class _Builder:
         self._characters += characters
         if level > MAX_DEPTH:
             raise _Refusal(self.line, f"The YAML nests deeper than {MAX_DEPTH} levels.", "Flatten it.")
-        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
-            limit = f"{MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
+        if self._values > self._max_values or self._characters > self._max_characters:
+            limit = f"{self._max_values:,} values or {self._max_characters:,} characters"
             message = f"With its aliases written out, the YAML is over the limit of {limit}."
             raise _Refusal(self.line, message, "Shorten it, or use fewer aliases.")
 

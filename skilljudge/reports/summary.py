@@ -1,10 +1,12 @@
 """Any result in one line."""
 
+import importlib
 from typing import NamedTuple
 
 from skilljudge.models import Record
-from skilljudge.reports import words
-from skilljudge.workflows.results import ReplayResult
+
+# Named, not imported, so that one command does not load the models of all the others.
+_WORDS = {"replay": "words", "calibrate": "calibration_words"}
 
 
 class Summary(NamedTuple):
@@ -15,7 +17,8 @@ class Summary(NamedTuple):
 
 def summary_of(result: Record) -> Summary | None:
     """None for a document that has no outcome."""
-    if isinstance(result, ReplayResult):
-        label = "DRY RUN" if result.outcome == "skipped" else result.outcome.upper()
-        return Summary(result.outcome, label, words.replay_summary(result))
-    return None
+    kind, outcome = getattr(result, "kind", ""), getattr(result, "outcome", "")
+    if kind not in _WORDS:
+        return None
+    text = importlib.import_module(f"skilljudge.reports.{_WORDS[kind]}").summary(result)
+    return Summary(outcome, "DRY RUN" if outcome == "skipped" else outcome.upper(), text)

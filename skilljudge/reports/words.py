@@ -59,7 +59,7 @@ def judging(tally: JudgeTally) -> str:
     return f"Judge: {counted(tally.calls, 'call')}, {tally.cached} cached, {cost}."
 
 
-def replay_summary(result: ReplayResult) -> str:
+def summary(result: ReplayResult) -> str:
     """The result in one line, without its outcome."""
     runs = [run for case in result.cases for run in case.runs]
     verdicts = Counter(verdict.outcome for run in runs for verdict in run.verdicts)

@@ -36,6 +36,10 @@ class Origin:
     directory: Path | None = field(default=None, compare=False)
     prompt: Place | None = field(default=None, compare=False)
     graders: dict[str, Place] = field(default_factory=dict, compare=False)
+    examples: Path | None = field(default=None, compare=False)
+    """The folder of its graders' examples."""
+    shares_examples: bool = field(default=False, compare=False)
+    """Whether that folder also serves other cases."""
 
 
 class Case(Spec):

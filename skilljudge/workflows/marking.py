@@ -73,6 +73,8 @@ class Marker:
             return Verdict.error("commands_not_allowed", "This grader runs a program. Pass --allow-commands.")
         try:
             verdict = grader.check(run)
+        except SystemExit as error:
+            return Verdict.error("grader_crashed", f"The grader called exit({error.code!r}).")
         except Exception as error:
             return _verdict_for(error)
         if isinstance(verdict, bool):

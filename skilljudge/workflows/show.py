@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from skilljudge.errors import LoadError
+from skilljudge.graders.rubric_files import shipped_rubrics
 from skilljudge.models import Record, Text, optional, well_formed
 from skilljudge.runs.saved import RECORD_FILE, TRACE_FILE, load_run
 from skilljudge.runs.transcript import Ending, Status
 from skilljudge.suites.case import Case
 from skilljudge.suites.loading import read_suite
+from skilljudge.suites.rubric_cases import rubric_case, rubrics_in
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.stored import Result, read_result
 
@@ -43,6 +45,7 @@ class ShownTranscript(Record):
 
 class ShownCase(Record):
     name: Text
+    description: Text | None = optional()
     prompt: Text
     tags: tuple[Text, ...]
     reference: Text | None = optional()
@@ -62,7 +65,10 @@ class ShownSuite(Record):
 
 
 def show(path: Path) -> ShownTranscript | ShownSuite | Result:
-    """What the path holds: a transcript or run folder, a suite, or a saved result."""
+    """What the path holds: a transcript or run folder, a suite, rubrics, or a saved result."""
+    named = [shipped_rubrics()[str(path)]] if str(path) in shipped_rubrics() and not path.exists() else []
+    if rubrics := named or rubrics_in(path):
+        return _suite(Suite([rubric_case(file) for file in rubrics]))
     if path.is_dir():
         is_a_run = (path / TRACE_FILE).exists() or (path / RECORD_FILE).exists()
         return _transcript(path) if is_a_run else _suite(read_suite(path))
@@ -108,6 +114,7 @@ def _suite(suite: Suite) -> ShownSuite:
 def _case(case: Case) -> ShownCase:
     return ShownCase(
         name=case.name,
+        description=case.description,
         prompt=case.prompt,
         tags=tuple(case.tags),
         reference=case.reference,

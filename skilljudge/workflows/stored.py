@@ -5,11 +5,12 @@ from pathlib import Path
 
 from skilljudge.errors import LoadError
 from skilljudge.files import StrPath
+from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.results import ReplayResult
 
-Result = ReplayResult
+Result = ReplayResult | CalibrationResult
 
-RESULT_KINDS: dict[str, type[Result]] = {"replay": ReplayResult}
+RESULT_KINDS: dict[str, type[Result]] = {"replay": ReplayResult, "calibrate": CalibrationResult}
 
 
 def read_result(path: Path) -> Result | None:
@@ -17,7 +18,7 @@ def read_result(path: Path) -> Result | None:
     try:
         with path.open("rb") as file:
             start = file.read(256)
-        if b'"schema_version"' not in start and b'"cases"' not in start:
+        if b'"schema_version"' not in start and not re.match(rb'\W*"(broken|cases|fixed|graders)"', start):
             return None
         text = start if b'"kind"' in start else path.read_bytes()  # A tool may have sorted the keys.
     except OSError:

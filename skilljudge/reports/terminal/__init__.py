@@ -5,14 +5,17 @@ from typing import IO, Any
 
 from skilljudge.models import Record
 from skilljudge.reports.summary import summary_of
+from skilljudge.reports.terminal.calibration import print_calibration
 from skilljudge.reports.terminal.page import Page, badge
 from skilljudge.reports.terminal.replay import print_replay
 from skilljudge.reports.terminal.shown import print_suite, print_transcript
+from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.results import ReplayResult
 from skilljudge.workflows.show import ShownSuite, ShownTranscript
 
 _PRINTERS: dict[type, Callable[[Any, Page], None]] = {
     ReplayResult: print_replay,
+    CalibrationResult: print_calibration,
     ShownSuite: print_suite,
     ShownTranscript: print_transcript,
 }

@@ -44,10 +44,13 @@ def print_suite(shown: ShownSuite, page: Page) -> None:
     for case in shown.cases:
         tags = f"  [{words.one_line(', '.join(case.tags))}]" if case.tags else ""
         page.line((words.one_line(case.name), "bold"), (tags, "dim"))
-        page.line(("  > " + page.short(case.prompt, 100), "dim"))
+        page.line(("  > " + page.short(case.prompt or case.description or "", 100), "dim"))
         for grader in case.graders:
             weight = "" if grader["weight"] == 1 else f", weight {grader['weight']:g}"
             page.detail(f"{grader['name']} ({grader['type']}{weight})", indent=2)
+            if grader["type"] == "rubric" and (page.verbose or len(shown.cases) == 1):
+                for criterion in grader["criteria"]:
+                    page.detail(f"- {'[required] ' * criterion['required']}{criterion['text']}")
         page.line()
     types = Counter(grader["type"] for case in shown.cases for grader in case.graders)
     by_type = ", ".join(f"{count} {name}" for name, count in types.most_common())

@@ -73,6 +73,11 @@ def session_rows(source: Source) -> list[Row]:
     return _each_once(heapq.merge(*threads, key=lambda row: row.timestamp))
 
 
+def subagent_logs(path: Path) -> list[Path]:
+    """The files that hold the subagents of the session in this file."""
+    return _subagent_files(path, Source.of_file(path).decode(_ROWS, vital=()))
+
+
 def _unwrap_progress(rows: list[Row]) -> Iterator[Row]:
     for row in rows:
         if row.data and row.data.type == "agent_progress" and isinstance(inner := row.data.message, Row):

@@ -36,7 +36,7 @@ def read_case(folder: Path, listing: Listing, mocks: MockFinder, findings: Findi
     if findings.problems:
         return None
     places = {str(grader.name): placed.place for grader, placed in zip(case.graders, graders, strict=True)}
-    origin = Origin(folder, _prompt_place(keys, prompt_md), places)
+    origin = Origin(folder, _prompt_place(keys, prompt_md), places, folder / "examples")
     return case.model_copy(update={"origin": origin, "mocks": mocks.of(folder, case.plugins)})
 
 

@@ -9,7 +9,7 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.registry import GRADER_TYPES
 from skilljudge.reading.disk import is_folder, list_folder
 from skilljudge.reading.findings import Findings
-from skilljudge.reading.frontmatter import read_markdown
+from skilljudge.reading.frontmatter import Markdown, read_markdown
 from skilljudge.reading.validation import Blame, shown, suggestion, validate
 from skilljudge.reading.yaml_text import Document, Keys
 from skilljudge.suites.case import Place
@@ -35,6 +35,11 @@ def read_graders(folder: Path, case_yaml: Document, findings: Findings) -> list[
         with findings.collecting():
             graders += _from_file(path, findings)
     return _without_repeated_names(graders, findings)
+
+
+def read_lone_grader(path: Path) -> Placed:
+    """A grader file outside any case. With no `type`, or no frontmatter, it is a rubric. Raises LoadError."""
+    return _from_markdown(read_markdown(path, Findings()), path, {"type": "rubric"})
 
 
 def _listed(case_yaml: Document, findings: Findings) -> list[Any]:
@@ -89,13 +94,17 @@ def _from_file(path: Path, findings: Findings) -> list[Placed]:
         fix = "Make its very first line `---`, then give `type:` and its keys, then another `---`."
         findings.warn(path, "This file has no frontmatter, so it is not a grader.", fix, 1)
         return []
-    fields = file.fields
+    return [_from_markdown(file, path, {})]
+
+
+def _from_markdown(file: Markdown, path: Path, defaults: dict[str, Any]) -> Placed:
+    fields = defaults | file.fields
     key_lines = {key: file.front.line((key,)) for key in fields}
     body_field = _type_of(fields, file.front.problem).body_field
     if body_field and file.body and body_field not in fields:
         fields[body_field], key_lines[body_field] = file.body, file.body_line
     grader = _build({"name": path.name.removesuffix(".md"), **fields}, file.front.problem, path.parent)
-    return [Placed(grader, Place(path, 1, key_lines))]
+    return Placed(grader, Place(path, 1, key_lines))
 
 
 def _type_of(fields: dict[str, Any], blame: Blame) -> type[Grader]:

@@ -1,0 +1,44 @@
+"""Keep a saved run as a good or bad example for a grader."""
+
+import argparse
+from pathlib import Path
+
+from skilljudge.cli import flags as shared
+from skilljudge.cli.exit_codes import PASSED
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suite", type=Path, metavar="SUITE")
+    add(
+        "runs",
+        type=Path,
+        nargs="?",
+        default=None,
+        metavar="RUN",
+        help="a run folder, a transcript or a results folder (default: the newest)",
+    )
+    add("--grader", required=True, metavar="NAME", help="the grader that this is an example for")
+    labels = parser.add_mutually_exclusive_group(required=True)
+    labels.add_argument("--pass", dest="label", action="store_const", const="pass", help="the grader should pass it")
+    labels.add_argument("--fail", dest="label", action="store_const", const="fail", help="the grader should fail it")
+    add("--why", metavar="TEXT", help="the reason, for people; the judge never sees it")
+    add("--case", dest="cases", action="append", metavar="GLOB", help="which case, if the path does not say")
+    add("--run", metavar="ID", help="which of the case's runs, as `replay` lists them")
+    add("--arm", choices=["with", "without"], help="which arm (default: with)")
+    add("--json", action="store_true", help="print one JSON document")
+
+
+def run(flags: shared.Flags) -> int:
+    from skilljudge.cli.output import print_json
+    from skilljudge.reports.words import one_line
+    from skilljudge.workflows.label import label
+
+    keys = ("grader", "label", "why", "cases", "run", "arm")
+    kept = label(flags["suite"], flags["runs"], **{key: flags[key] for key in keys if key in flags})
+    if flags.get("json"):
+        print_json(kept)
+    else:
+        state = "Added" if kept.added else "Already there:"
+        print(one_line(f"{state} a `{kept.label}` example for {kept.case} / {kept.grader}, in {kept.path}."))
+    return PASSED

@@ -1,0 +1,70 @@
+"""CSV as people type it and spreadsheets save it: any common separator, a title above, empty rows."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from skilljudge.errors import LoadError
+
+_SEPARATORS = ",;\t|"
+_ROWS_ABOVE_A_HEADER = 30
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]
+    """By the column's name, as `column_name` spells it."""
+
+
+def column_name(heading: str) -> str:
+    """`Should trigger?` as `should_trigger`."""
+    return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
+
+
+def read_csv(path: Path, text: str, is_header: Callable[[Collection[str]], bool]) -> list[Row] | None:
+    """The rows below the first one whose names make a header, or None if none does. Raises LoadError."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    for separator in _SEPARATORS:
+        rows = _rows(path, text, separator)
+        try:
+            above = itertools.islice(rows, _ROWS_ABOVE_A_HEADER)
+            header = next((row for row in above if is_header([*map(column_name, row[1])])), None)
+        except LoadError:
+            continue  # Quotes rarely balance under the wrong separator.
+        if header:
+            return named_rows(path, header, rows, f"Put a cell that holds `{separator}` in double quotes.")
+    return None
+
+
+def named_rows(
+    path: Path, header: tuple[int, Sequence[str]], rows: Iterator[tuple[int, list[str]]], overflow_fix: str
+) -> list[Row]:
+    """The rows that are neither empty nor a repeat of the header, with their cells named."""
+    names = [column_name(heading) for heading in header[1]]
+    if repeated := next((name for name in names if name and names.count(name) > 1), None):
+        raise LoadError.at(path, f"Two columns are named `{repeated}`.", "Remove or rename one.", header[0])
+    named = []
+    for line, cells in rows:
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise LoadError.at(
+                path, f"This row has {len(cells)} cells, and the header {len(names)}.", overflow_fix, line
+            )
+        if any(cell.strip() for cell in cells) and [*map(column_name, cells)] != names:
+            named.append(Row(line, dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))))
+    return named
+
+
+def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        fix = 'Put the whole cell in double quotes, and write each quote inside it as "".'
+        raise LoadError.at(path, f"The quotes in this row do not balance ({error}).", fix, line) from error

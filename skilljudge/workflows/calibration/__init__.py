@@ -1,0 +1,1 @@
+"""Checking graders against labelled examples."""

@@ -1,0 +1,136 @@
+"""Finding the graders to calibrate, and the examples of each."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from skilljudge.errors import LoadError, Problem, UsageError
+from skilljudge.files import StrPath
+from skilljudge.graders.base import Grader
+from skilljudge.graders.describe import listing
+from skilljudge.graders.llm import Llm
+from skilljudge.graders.rubric_files import shipped_rubrics
+from skilljudge.reading.disk import is_file, upwards
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.validation import suggestion
+from skilljudge.suites.case import Case
+from skilljudge.suites.example import Example
+from skilljudge.suites.example_files import example_files, is_examples_file, read_examples
+from skilljudge.suites.loading import load_suite
+from skilljudge.suites.rubric_cases import rubric_case, rubrics_in
+from skilljudge.suites.suite import Suite
+
+Calibrated = Suite | Case | Grader | StrPath
+Examples = StrPath | Iterable[Example] | Mapping[str, Iterable[Example]]
+
+ROW_CRITERION = "(each example's own criterion)"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One grader, its case, and its examples."""
+
+    case: Case
+    grader: Grader
+    examples: Sequence[Example]
+
+
+def find_subjects(
+    what: Calibrated,
+    examples: Examples | None,
+    cases: Sequence[str],
+    tags: Sequence[str],
+    graders: Sequence[str],
+    findings: Findings,
+) -> list[Subject]:
+    """What is wrong with the examples goes to `findings`."""
+    if isinstance(what, str | os.PathLike) and is_file(Path(what)) and _holds_examples(Path(what)):
+        examples = Path(what)
+        what = Case(name=examples.stem, graders=[Llm(name="criterion", criteria=ROW_CRITERION)])
+    suite, only = _suite_of(what)
+    findings.warnings += suite.warnings
+    chosen = suite.select(cases, tags).cases
+    pairs = [
+        (case, grader)
+        for case in chosen
+        for grader in case.graders
+        if only in (None, grader.name)
+        and (not graders or any(fnmatchcase(grader.name or "", glob) for glob in graders))
+    ]
+    if graders and not pairs:
+        names = [grader.name or "" for case in chosen for grader in case.graders]
+        raise UsageError(f"No grader matches {', '.join(graders)}. There are: {listing(names, 20)}.")
+    if examples is not None:
+        return _with_given(pairs, examples, findings)
+    files = {id(case): _files_of(case, findings) for case in chosen}
+    return [
+        Subject(
+            case,
+            grader,
+            [e for path in files[id(case)].get(grader.name or "", ()) for e in read_examples(path, findings)],
+        )
+        for case, grader in pairs
+    ]
+
+
+def _holds_examples(path: Path) -> bool:
+    return is_examples_file(path) and path.name != "case.yaml" and not _case_above(path)
+
+
+def _case_above(path: Path) -> Path | None:
+    """The case that a file in graders/, graders/extra/ or examples/ belongs to."""
+    folders = upwards(path.parent)[1:3]
+    return next((f for f in folders if is_file(f / "prompt.md") or is_file(f / "case.yaml")), None)
+
+
+def _suite_of(what: Calibrated) -> tuple[Suite, str | None]:
+    """The suite, and the one grader that was asked for, if one was."""
+    if isinstance(what, Suite):
+        if what.problems:
+            raise LoadError(what.problems)
+        return what, None
+    if isinstance(what, Grader):
+        what = Case(name=what.name or what.type, graders=[what])
+    if isinstance(what, Case):
+        return Suite([what]), None
+    path = Path(what)
+    if not path.exists() and str(what) in shipped_rubrics():
+        return Suite([rubric_case(shipped_rubrics()[str(what)])]), None
+    if path.is_file() and path.name not in ("prompt.md", "case.yaml") and (folder := _case_above(path)):
+        suite = load_suite(folder)
+        places = suite.cases[0].origin.graders
+        if path.suffix != ".md":
+            return suite, path.stem
+        if name := next((name for name, place in places.items() if place.path.samefile(path)), None):
+            return suite, name
+    if rubrics := rubrics_in(path):
+        return Suite([rubric_case(file) for file in rubrics]), None
+    return load_suite(path), None
+
+
+def _files_of(case: Case, findings: Findings) -> dict[str, list[Path]]:
+    if case.origin.examples is None:
+        return {}
+    files = example_files(case.origin.examples)
+    names = [grader.name or "" for grader in case.graders]
+    if not case.origin.shares_examples:
+        for name in files.keys() - names:
+            message = f"These are examples for `{name}`, and the case has no such grader."
+            findings.problems.append(Problem(str(files[name][0]), 1, message, suggestion(name, names)))
+    return files
+
+
+def _with_given(pairs: list[tuple[Case, Grader]], examples: Examples, findings: Findings) -> list[Subject]:
+    if isinstance(examples, Mapping):
+        if unknown := examples.keys() - {grader.name for _, grader in pairs}:
+            raise UsageError(f"There are examples for {min(unknown)!r}, and no such grader.")
+        listed = {name: list(given) for name, given in examples.items()}
+        return [Subject(case, grader, listed.get(grader.name or "", [])) for case, grader in pairs]
+    if len(pairs) != 1:
+        raise UsageError(
+            f"The examples are for one grader, and there are {len(pairs)}. Choose with --case and --grader."
+        )
+    given = read_examples(Path(examples), findings) if isinstance(examples, str | os.PathLike) else list(examples)
+    return [Subject(*pairs[0], given)]

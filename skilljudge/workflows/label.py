@@ -1,0 +1,134 @@
+"""`label`: keep a saved run as an example, so that it outlives results/."""
+
+import glob
+import hashlib
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from skilljudge.errors import LoadError, UsageError
+from skilljudge.files import StrPath
+from skilljudge.graders.base import Grader
+from skilljudge.graders.describe import listing
+from skilljudge.graders.reads import REPLY_TARGETS, targets_of
+from skilljudge.graders.targets import File, Glob
+from skilljudge.models import Record, Text
+from skilljudge.reading.findings import Findings
+from skilljudge.runs.copying import copy_run
+from skilljudge.runs.run import Arm, Run
+from skilljudge.suites.case import Case
+from skilljudge.suites.example import Example, Label
+from skilljudge.suites.example_files import example_files, read_examples
+from skilljudge.suites.example_writing import append_example
+from skilljudge.workflows.attempts import Attempt
+from skilljudge.workflows.calibration.calibrate import calibrate
+from skilljudge.workflows.replay import Replay
+
+
+class Labelled(Record):
+    """Where an example was kept."""
+
+    schema_version: Literal[1] = 1
+    kind: Literal["label"] = "label"
+    case: Text
+    grader: Text
+    label: Label
+    path: Text
+    added: bool
+    """False if it was there already."""
+
+
+def label(
+    suite: StrPath,
+    runs: StrPath | None,
+    *,
+    grader: str,
+    label: Label,
+    why: str | None = None,
+    cases: Sequence[str] = (),
+    run: str | None = None,
+    arm: Arm | None = None,
+) -> Labelled:
+    """Add the one run that the arguments pick to the grader's examples."""
+    attempt = _pick(Replay.of(suite, runs, {"cases": cases}), grader, run, arm)
+    case, loaded = attempt.marker.case, attempt.load()
+    chosen = next(each for each in case.graders if each.name == grader)
+    if loaded.ending in ("broken", "incomplete", "aborted"):
+        raise UsageError(f"{loaded.source} is {loaded.ending}, so it is no example of anything.")
+    folder = case.origin.examples
+    if folder is None or Path(grader).name != grader:
+        raise UsageError(f"{case.name} / {grader} has no place for a file of examples. Give the grader a plain name.")
+    files = example_files(folder).get(grader, [])
+    path = next((file for file in files if file.suffix.lower() in (".yaml", ".yml")), folder / f"{grader}.yaml")
+
+    fields = _inline(loaded, chosen) or {"run": f"saved/{grader}-{_digest(loaded)}"}
+    twin = _twin_of(Example.model_validate({"label": label, **fields}), files)
+    if twin and twin.label != label and twin.place:
+        raise LoadError.at(
+            twin.place.path, f"This run is already labelled `{twin.label}`.", "Remove that first.", twin.place.line
+        )
+    if not twin:
+        _keep(loaded, case, chosen, path, label, fields | ({"why": why} if why else {}))
+    return Labelled(case=case.name, grader=grader, label=label, path=str(path), added=not twin)
+
+
+def _pick(job: Replay, grader: str, run_id: str | None, arm: Arm | None) -> Attempt:
+    names = sorted({each.name or "" for case in job.suite.cases for each in case.graders})
+    if grader not in names:
+        raise UsageError(f"No grader is named {grader!r}. There are: {listing(names, 20)}.")
+    offered = [a for a in job.attempts if any(each.name == grader for each in a.marker.case.graders)]
+    arm = arm or (offered[0].run.arm if len(offered) == 1 else "with")
+    picked = [attempt for attempt in offered if attempt.run.arm == arm and run_id in (None, attempt.run.id)]
+    if len(picked) != 1:
+        choices = listing([f"--case {a.marker.case.name} --run {a.run.id}" for a in picked or offered])
+        raise UsageError(f"{len(picked)} runs match, and an example is one. Choose from: {choices}.")
+    return picked[0]
+
+
+def _inline(run: Run, grader: Grader) -> dict[str, str] | None:
+    """The reply alone, if that is all that the grader gets from the transcript."""
+    texts = {
+        run.reply if t == "reply" else run.transcript.last_message if t in REPLY_TARGETS else None
+        for t in targets_of(grader)
+    }
+    text = texts.pop() if len(texts) == 1 else None
+    # A transcript that holds the user's turns also gives the judge its history.
+    return None if text is None or run.transcript.prompt is not None else {"reply": text}
+
+
+def _digest(run: Run) -> str:
+    whole = hashlib.sha256(Path(run.source).read_bytes())
+    whole.update(repr(run.workspace.present().paths).encode(errors="replace"))
+    return whole.hexdigest()[:10]
+
+
+def _twin_of(example: Example, files: Sequence[Path]) -> Example | None:
+    findings = Findings()
+    existing = [each for file in files for each in read_examples(file, findings)]
+    if findings.problems:
+        raise LoadError(findings.problems)
+    return next((each for each in existing if each.fingerprint == example.fingerprint), None)
+
+
+def _keep(run: Run, case: Case, grader: Grader, path: Path, label: Label, fields: dict[str, str]) -> None:
+    if "run" not in fields:
+        append_example(path, label, fields)
+        return
+    copy = path.parent / fields["run"]
+    is_new = not copy.exists()
+    reads_files = grader.type == "command" or any(
+        t == "files" or isinstance(t, File | Glob) for t in targets_of(grader)
+    )
+    try:
+        if is_new:
+            copy_run(run, copy, with_files=reads_files)
+        # Refuses a run that lacks what the grader reads, which would otherwise stop every later calibration.
+        calibrate(
+            case, [Example(label=label, run=copy, id=run.source)], graders=[glob.escape(grader.name or "")], judge=False
+        )
+        append_example(path, label, fields)
+    except BaseException:
+        if is_new:
+            shutil.rmtree(copy, ignore_errors=True)
+        raise
