@@ -48,11 +48,15 @@ def main():
         report("200 calls / ideal, long evidence", best_span(TRACE_KB) / IDEAL_SECONDS, 1.1),
     ]
     few, many = (judged(runs, TRACE_KB, 0)[0].peak_mb for runs in (200, 2000))
+    few_short, many_short = (judged(runs, 1, 0)[0].peak_mb for runs in (200, 2000))
+    # Verdicts and votes take room however long a trace is, so the growth with short traces is taken off.
+    growth_kb = ((many - few) - (many_short - few_short)) * 1024
     held += [
-        report("peak MB, 200 runs", few),
-        report("peak MB, 2,000 runs", many),
-        # Holding the evidence would make this 1 or more. What remains is the verdicts and their votes.
-        report("added memory / added evidence", (many - few) * 1024 / (1800 * TRACE_KB), 0.25),
+        report(f"peak MB, 200 runs of {TRACE_KB} KB", few),
+        report(f"peak MB, 2,000 runs of {TRACE_KB} KB", many),
+        report("peak MB, 200 runs of 1 KB", few_short),
+        report("peak MB, 2,000 runs of 1 KB", many_short),
+        report("share of the added evidence that is held", growth_kb / (1800 * (TRACE_KB - 1)), 0.1),
     ]
     return 0 if all(held) else 1
 
