@@ -90,6 +90,11 @@ class Panel:
                 return
             self._rulings, self._reused = {}, 0
 
+    @property
+    def spent(self) -> float:
+        """What counts toward the cost limit, in USD."""
+        return self._ledger.spent
+
     def tally(self) -> JudgeTally:
         return JudgeTally(
             calls=self._ledger.calls,
