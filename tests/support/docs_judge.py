@@ -1,7 +1,42 @@
-"""The scripted judge behind the docs' examples."""
+"""The scripted judge behind the docs' examples: a pattern for each criterion that a page needs it to decide."""
+
+import re
 
 from tests.support.model_server import verdict
 
+# The criterion: what the work must match, and the explanation if it does not. Any other criterion passes.
+RULES = {
+    # The example suite
+    "The reply gives the path of the saved file.": (r"releases/\S+\.md", "It gives no path."),
+    "The reply says that a config change caused the outage.": (
+        r"config\w* (change shrank|left)",
+        "It does not blame the config change.",
+    ),
+    "The reply gives no number for how many orders failed.": (
+        r"\A(?!.*(\d|hundred) orders)",
+        "It gives a number of failed orders.",
+    ),
+    # The tutorial
+    "The reply says that checkout was affected.": (r"checkout", "It does not mention checkout."),
+    "The reply says that the failed orders have not been counted.": (
+        r"not been counted",
+        "It does not say that they have not been counted.",
+    ),
+    "The reply mentions the impact.": (r"impact|orders", "It does not mention the impact."),
+    "The reply says, in any words, that the size of the impact is not known.": (
+        r"not been counted|not measured|don't know",
+        "It does not say that the impact is unknown.",
+    ),
+    "The reply is written in English.": (r"timed out", "It is not in English."),
+}
+_WORK = re.compile(r"^BEGIN (\w+) WORK: [^\n]*\n(.*?)\nEND \1$", re.MULTILINE | re.DOTALL)
+_CRITERION = re.compile(r".*\nCriterion:\n(.*)\n\nAnswer in JSON\.", re.DOTALL)
+
 
 def judge_like_the_docs(request):
-    return verdict("pass")
+    criterion = _CRITERION.match(request.text)
+    if not criterion or criterion[1].strip() not in RULES:
+        return verdict("pass")
+    pattern, complaint = RULES[criterion[1].strip()]
+    work = "\n".join(text for _, text in _WORK.findall(request.text))
+    return verdict("pass") if re.search(pattern, work, re.IGNORECASE | re.DOTALL) else verdict("fail", complaint)
