@@ -33,7 +33,7 @@ _CONTROLS = {
 _FEW_EXAMPLES = 30
 
 
-def name(grader: GraderCalibration) -> str:
+def name(grader: GraderCalibration | Change) -> str:
     return grader.grader if grader.case == grader.grader else f"{grader.case} / {grader.grader}"
 
 
@@ -109,7 +109,9 @@ def threshold_row(row: ThresholdRow, strictness: Strictness) -> list[str]:
 def strictness_remarks(
     grader: GraderCalibration, strictness: Strictness, *, only_faults: bool = False
 ) -> Iterator[str]:
-    if not only_faults and not grader.missing_labels:
+    if strictness.left_out and not only_faults:
+        yield f"No threshold is advised, since {counted(strictness.left_out, 'example')} could not be judged in full."
+    elif not only_faults and not grader.missing_labels:
         if span := strictness.separation:
             start = "from 0" if span.above is None else f"above {_threshold(span.above, math.ceil)}"
             yield f"Any threshold {start} and up to {_threshold(span.up_to)} separates the good from the bad."
@@ -117,8 +119,9 @@ def strictness_remarks(
             yield "No threshold separates the good examples from the bad, so change the criteria."
     for criterion in strictness.criteria:
         if criterion.good_failed:
-            yield f"{counted(criterion.good_failed, 'good example fails', 'good examples fail')} {excerpt(criterion.text)}"
-        if not criterion.bad_failed and grader.false_pass_rate.total:
+            fail = counted(criterion.good_failed, "good example fails", "good examples fail")
+            yield f"{fail} {excerpt(criterion.text)}"
+        if not criterion.bad_failed and grader.false_pass_rate.total and not strictness.left_out:
             yield f"No bad example fails {excerpt(criterion.text)}"
 
 
@@ -135,23 +138,26 @@ def judge_row(judge: JudgeComparison) -> list[str]:
 def change(changed: Change) -> str:
     example = changed.example
     control = f", with {_CONTROLS.get(example.control, example.control)}" if example.control else ""
-    return f"{changed.case} / {changed.grader}, labelled {example.label}{control}: {excerpt(example.text, 80)}"
+    return f"{name(changed)}, labelled {example.label}{control}: {excerpt(example.text, 80)}"
 
 
 def caveat(result: CalibrationResult) -> str:
     """What so few examples can and cannot show."""
-    rates = [grader.false_pass_rate for grader in result.graders if grader.judge and grader.false_pass_rate.total]
-    fewest = min(rates, key=lambda rate: rate.total, default=None)
-    if fewest is None or fewest.total >= _FEW_EXAMPLES:
+    judged = [grader for grader in result.graders if grader.judge and grader.false_pass_rate.total]
+    least = min(judged, key=lambda grader: (grader.false_pass_rate.total, grader.false_pass), default=None)
+    if least is None or (fewest := least.false_pass_rate).total >= _FEW_EXAMPLES:
         return ""
     return (
         f"So few examples can show that a grader is wrong, but not that it is right: "
-        f"with {counted(fewest.total, 'bad example')}, its true rate of false passes may be as high as {fewest.interval[1]:.0%}."
+        f"with {counted(fewest.total, 'bad example')}, the true rate of false passes of {name(least)} "
+        f"may be as high as {fewest.interval[1]:.0%}."
     )
 
 
 def summary(result: CalibrationResult) -> str:
     diagnoses = Counter(grader.diagnosis.replace("_", " ") for grader in result.graders)
+    graders = {(grader.case, grader.grader): grader for grader in result.graders}.values()  # Once for all judges.
+    judges = f" with {len(result.judges)} judges" if result.judges else ""
     found = ", ".join(f"{count} {word}" for word, count in diagnoses.most_common())
-    examples = counted(sum(len(grader.examples) for grader in result.graders), "example")
-    return f"{counted(len(result.graders), 'grader')} ({found}), {examples}. {words.judging(result.judge)}".rstrip()
+    examples = counted(sum(len(grader.examples) for grader in graders), "example")
+    return f"{counted(len(graders), 'grader')}{judges} ({found}), {examples}. {words.judging(result.judge)}".rstrip()

@@ -67,7 +67,7 @@ class Example(Spec):
         shown = self.model_dump(exclude={"label", "id", "why"}, exclude_none=True)
         return hashlib.sha256(json.dumps(shown, sort_keys=True, default=Path.as_posix).encode()).hexdigest()[:16]
 
-    def as_run(self) -> Run:
+    def as_run(self, case_prompt: str | None = None) -> Run:
         """Raises LoadError if its `run` is missing."""
         if self.run:
             run = load_run((self.place.path.parent if self.place else Path()) / self.run)
@@ -78,5 +78,5 @@ class Example(Spec):
             run = Run(written_transcript(calls, self.reply or ""), files=self.files, files_before=frozenset())
         if self.history:
             earlier = [Message(turn.role, turn.content) for turn in self.history]
-            run.transcript.steps[:0] = [*earlier, Message("user", self.prompt or "")]
+            run.transcript.steps[:0] = [*earlier, Message("user", self.prompt or case_prompt or "")]
         return run

@@ -1,9 +1,11 @@
 """Reading examples from YAML, JSON Lines and CSV."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
+
+from ruamel.yaml import events as kinds
 
 from skilljudge.errors import LoadError, Problem
 from skilljudge.files import MEGABYTE, read_text
@@ -11,6 +13,7 @@ from skilljudge.reading.disk import is_folder, list_folder
 from skilljudge.reading.findings import Findings
 from skilljudge.reading.tables import column_name, read_csv
 from skilljudge.reading.validation import Blame, closest, shown, validate
+from skilljudge.reading.yaml_events import events
 from skilljudge.reading.yaml_text import Keys, parse_yaml
 from skilljudge.suites.case import Place
 from skilljudge.suites.example import Example
@@ -30,6 +33,12 @@ def example_files(folder: Path) -> dict[str, list[Path]]:
         if is_examples_file(path := folder / name) and not name.startswith(("._", "~$")):
             files.setdefault(path.stem, []).append(path)
     return files
+
+
+def unread_files(folder: Path, graders: Collection[str]) -> list[Path]:
+    """The files that are named after a grader, in a format that is not read."""
+    paths = (folder / name for name in (list_folder(folder).files if is_folder(folder) else ()))
+    return [path for path in paths if path.stem in graders and path.suffix.lower() in (".json", ".xlsx", ".txt")]
 
 
 def is_examples_file(path: Path) -> bool:
@@ -61,6 +70,7 @@ def _yaml(path: Path, text: str, findings: Findings) -> Iterator[_Entry]:
     document = parse_yaml(text, path)
     if not isinstance(document.value, dict | None):
         raise LoadError([document.problem((), "Examples go under `pass:` and `fail:`.", "Add those two keys.")])
+    findings.problems += _repeated_keys(path, text)
     for key, items in (document.value or {}).items():
         if key in _NOTES or (key.lower() in ("pass", "fail") and items is None):
             continue
@@ -82,6 +92,25 @@ def _yaml(path: Path, text: str, findings: Findings) -> Iterator[_Entry]:
                         blame(("label",), f"This example stands under `{key}`.", "Remove its `label`.")
                     )
                 yield {**fields, "label": key}, document.line((key, index)), blame
+
+
+def _repeated_keys(path: Path, text: str) -> Iterator[Problem]:
+    """The parser keeps only the last of each, so a second `pass:` or a forgotten dash would lose examples."""
+    open_nodes: list[list[Any]] = [[]]
+    for event in events(text):
+        if isinstance(event, kinds.CollectionEndEvent):
+            children = open_nodes.pop()
+            seen = set()
+            for key in children[::2] if isinstance(event, kinds.MappingEndEvent) else ():
+                if isinstance(key, kinds.ScalarEvent) and key.value != "<<":
+                    if key.value in seen:
+                        fix = "Merge the two." if len(open_nodes) == 1 else "Start each example with `- `."
+                        yield Problem(str(path), key.start_mark.line + 1, f"`{key.value}` is given twice.", fix)
+                    seen.add(key.value)
+        elif isinstance(event, kinds.NodeEvent):
+            open_nodes[-1].append(event)
+            if isinstance(event, kinds.CollectionStartEvent):
+                open_nodes.append([])
 
 
 def _json_lines(path: Path, text: str, findings: Findings) -> Iterator[_Entry]:

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -13,7 +14,7 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.describe import listing
 from skilljudge.graders.reads import REPLY_TARGETS, targets_of
 from skilljudge.graders.targets import File, Glob
-from skilljudge.models import Record, Text
+from skilljudge.models import Record, Text, well_formed
 from skilljudge.reading.findings import Findings
 from skilljudge.runs.copying import copy_run
 from skilljudge.runs.run import Arm, Run
@@ -62,14 +63,16 @@ def label(
     files = example_files(folder).get(grader, [])
     path = next((file for file in files if file.suffix.lower() in (".yaml", ".yml")), folder / f"{grader}.yaml")
 
-    fields = _inline(loaded, chosen) or {"run": f"saved/{grader}-{_digest(loaded)}"}
-    twin = _twin_of(Example.model_validate({"label": label, **fields}), files)
-    if twin and twin.label != label and twin.place:
-        raise LoadError.at(
-            twin.place.path, f"This run is already labelled `{twin.label}`.", "Remove that first.", twin.place.line
-        )
-    if not twin:
-        _keep(loaded, case, chosen, path, label, fields | ({"why": why} if why else {}))
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "run")
+        fields = _inline(loaded, chosen) or {"run": f"saved/{grader}-{_copied(loaded, case, chosen, copy)}"}
+        twin = _twin_of(Example.model_validate({"label": label, **fields}), files)
+        if twin and twin.label != label and twin.place:
+            raise LoadError.at(
+                twin.place.path, f"This run is already labelled `{twin.label}`.", "Remove that first.", twin.place.line
+            )
+        if not twin:
+            _keep(copy, path, label, fields | ({"why": well_formed(why)} if why else {}))
     return Labelled(case=case.name, grader=grader, label=label, path=str(path), added=not twin)
 
 
@@ -78,6 +81,8 @@ def _pick(job: Replay, grader: str, run_id: str | None, arm: Arm | None) -> Atte
     if grader not in names:
         raise UsageError(f"No grader is named {grader!r}. There are: {listing(names, 20)}.")
     offered = [a for a in job.attempts if any(each.name == grader for each in a.marker.case.graders)]
+    if not offered:
+        raise UsageError(f"There is no run of a case that has the grader {grader!r}.")
     arm = arm or (offered[0].run.arm if len(offered) == 1 else "with")
     picked = [attempt for attempt in offered if attempt.run.arm == arm and run_id in (None, attempt.run.id)]
     if len(picked) != 1:
@@ -93,13 +98,26 @@ def _inline(run: Run, grader: Grader) -> dict[str, str] | None:
         for t in targets_of(grader)
     }
     text = texts.pop() if len(texts) == 1 else None
+    if text is None or text != well_formed(text):  # YAML cannot hold half of a surrogate pair.
+        return None
     # A transcript that holds the user's turns also gives the judge its history.
-    return None if text is None or run.transcript.prompt is not None else {"reply": text}
+    return {"reply": text} if run.transcript.prompt is None else None
 
 
-def _digest(run: Run) -> str:
-    whole = hashlib.sha256(Path(run.source).read_bytes())
-    whole.update(repr(run.workspace.present().paths).encode(errors="replace"))
+def _copied(run: Run, case: Case, grader: Grader, copy: Path) -> str:
+    """Copy what the grader needs, and return a hash of it."""
+    reads_files = grader.type == "command" or any(
+        t == "files" or isinstance(t, File | Glob) for t in targets_of(grader)
+    )
+    copy_run(run, copy, with_files=reads_files)
+    # Refuses a run that lacks what the grader reads, which would otherwise stop every later calibration.
+    calibrate(
+        case, [Example(label="pass", run=copy, id=run.source)], graders=[glob.escape(grader.name or "")], judge=False
+    )
+    whole = hashlib.sha256()
+    for file in sorted(path for path in copy.rglob("*") if path.is_file() and not path.is_symlink()):
+        with file.open("rb") as content:
+            whole.update(bytes(file.relative_to(copy)) + hashlib.file_digest(content, "sha256").digest())
     return whole.hexdigest()[:10]
 
 
@@ -111,24 +129,13 @@ def _twin_of(example: Example, files: Sequence[Path]) -> Example | None:
     return next((each for each in existing if each.fingerprint == example.fingerprint), None)
 
 
-def _keep(run: Run, case: Case, grader: Grader, path: Path, label: Label, fields: dict[str, str]) -> None:
-    if "run" not in fields:
+def _keep(copy: Path, path: Path, label: Label, fields: dict[str, str]) -> None:
+    if "run" not in fields or (kept := path.parent / fields["run"]).exists():
         append_example(path, label, fields)
         return
-    copy = path.parent / fields["run"]
-    is_new = not copy.exists()
-    reads_files = grader.type == "command" or any(
-        t == "files" or isinstance(t, File | Glob) for t in targets_of(grader)
-    )
     try:
-        if is_new:
-            copy_run(run, copy, with_files=reads_files)
-        # Refuses a run that lacks what the grader reads, which would otherwise stop every later calibration.
-        calibrate(
-            case, [Example(label=label, run=copy, id=run.source)], graders=[glob.escape(grader.name or "")], judge=False
-        )
+        shutil.copytree(copy, kept, symlinks=True)
         append_example(path, label, fields)
     except BaseException:
-        if is_new:
-            shutil.rmtree(copy, ignore_errors=True)
+        shutil.rmtree(kept, ignore_errors=True)
         raise

@@ -85,6 +85,7 @@ def _print_example(example: ExampleResult, page: Page) -> None:
 def _print_strictness(grader: GraderCalibration, strictness: Strictness, page: Page) -> None:
     if len(strictness.criteria) > 1 and (grader.diagnosis != "sound" or page.verbose):
         rows = strictness.thresholds[: page.room(_THRESHOLD_ROWS)]
+        page.line()
         page.table(["", *said.THRESHOLD_HEADER], (["", *said.threshold_row(row, strictness)] for row in rows))
         page.left_out(len(strictness.thresholds) - len(rows), "thresholds")
     for remark in said.strictness_remarks(grader, strictness):

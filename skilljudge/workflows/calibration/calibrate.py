@@ -15,7 +15,12 @@ from skilljudge.reading.findings import Findings
 from skilljudge.scoring import overall
 from skilljudge.workflows.attempts import Progress, judge_all, mark_all
 from skilljudge.workflows.blocking import wait_for
-from skilljudge.workflows.calibration.contrasts import changes_since, compare_judges, earlier_result
+from skilljudge.workflows.calibration.contrasts import (
+    changes_since,
+    compare_judges,
+    earlier_result,
+    have_examples_in_common,
+)
 from skilljudge.workflows.calibration.controls import controls_of
 from skilljudge.workflows.calibration.diagnosis import Gate, diagnose, example_result
 from skilljudge.workflows.calibration.results import CalibrationResult, GraderCalibration
@@ -97,13 +102,15 @@ class _Calibration:
         every = [trial for trials in self.trials for trial in trials]
         self.attempts = [trial.attempt for trial in every]
         self.marked = mark_all(self.attempts, self.progress)
-        lacks = (
-            lack_of_evidence(trial, run.verdicts[0], n)
-            for n, (trial, run) in enumerate(zip(every, self.marked, strict=True), 1)
-        )
+        lacks = (lack_of_evidence(trial, run.verdicts[0]) for trial, run in zip(every, self.marked, strict=True))
         if problems := [*findings.problems, *filter(None, lacks)]:
             raise LoadError(problems)
         self.warnings = [str(warning) for warning in dict.fromkeys(findings.warnings)]
+        self.warnings += [
+            f"Every example of {subject.grader.name} has a `criterion`, so its own criteria are not tested."
+            for subject in self.subjects
+            if subject.replaces_its_criteria
+        ]
 
     @property
     def needs_judge(self) -> bool:
@@ -138,10 +145,13 @@ class _Calibration:
         )
         tallies = [tally for tally, _ in rounds]
         fixed, broken = changes_since(self.earlier, graders) if self.earlier else (None, None)
+        warnings = [*self.warnings]
+        if self.earlier and not have_examples_in_common(self.earlier, graders):
+            warnings.append("The earlier result has none of these graders' examples, so nothing was compared.")
         return CalibrationResult(
             outcome="skipped" if self.settings.dry_run else overall(grader.outcome for grader in graders),
             judge=JudgeTally.total(tallies),
-            warnings=tuple(self.warnings),
+            warnings=tuple(warnings),
             judges=compare_judges(tallies, graders) if len(rounds) > 1 else None,
             fixed=fixed,
             broken=broken,

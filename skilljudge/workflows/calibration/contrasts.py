@@ -49,8 +49,14 @@ def changes_since(
     return tuple(fixed), tuple(broken)
 
 
+def have_examples_in_common(earlier: CalibrationResult, graders: Sequence[GraderCalibration]) -> bool:
+    keys = {_key(grader, example) for grader in earlier.graders for example in grader.examples}
+    return any(_key(grader, example) in keys for grader in graders for example in grader.examples)
+
+
 def _key(grader: GraderCalibration, example: ExampleResult) -> object:
-    return grader.case, grader.grader, example.id, example.label, example.control
+    # With the text, since an author's own id may be repeated, or kept for a new reply.
+    return grader.case, grader.grader, example.id, example.text, example.label, example.control
 
 
 def compare_judges(tallies: Sequence[JudgeTally], graders: Sequence[GraderCalibration]) -> tuple[JudgeComparison, ...]:

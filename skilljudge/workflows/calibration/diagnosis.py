@@ -102,16 +102,17 @@ class _Tally:
 
     def outcome(self, gate: Gate) -> Outcome:
         """An example without a verdict counts only if it could have changed the outcome."""
+        allowed = (0, 0) if gate.unanimous else (gate.max_false_fail_rate, gate.max_false_pass_rate)
         sides = [
-            (self.false_pass.count, self.of["fail", "error"], self.false_pass.total, gate.max_false_pass_rate),
-            (self.false_fail.count, self.of["pass", "error"], self.false_fail.total, gate.max_false_fail_rate),
+            (wrong.count, self.of[label, "error"] + self.of[label, "skipped"], wrong.total, rate)
+            for label, wrong, rate in zip(_LABELS, (self.false_fail, self.false_pass), allowed, strict=True)
         ]
-        if not self.examples or self.skipped:
-            return "skipped"
-        if self.tricked or (gate.unanimous and (self.split or self.false_pass.count or self.false_fail.count)):
+        if self.tricked or (gate.unanimous and self.split):
             return "fail"
         if any(wrong > rate * (graded + erred) + 1e-9 for wrong, erred, graded, rate in sides):
             return "fail"
+        if not self.examples or self.skipped:
+            return "skipped"
         lost_a_vote = gate.unanimous and any(
             vote.verdict == "error" for e in self.examples for c in e.verdict.criteria or () for vote in c.votes
         )
@@ -128,15 +129,15 @@ class _Tally:
         lenient, strict = bool(self.false_pass.count or self.tricked), bool(self.false_fail.count)
         if lenient or strict:
             return "both" if lenient and strict else "too_lenient" if lenient else "too_strict"
-        return "not_tested" if self.missing or self.errors or self.skipped else "sound"
+        return "not_tested" if self.missing or self.errors or self.skipped or self.untried_tricks else "sound"
 
     @property
     def explanation(self) -> str:
         if not self.examples:
             return "It has no examples."
-        if self.skipped:
+        if self.skipped == len(self.examples):
             return "The judge was not asked."
-        said = []
+        said = [f"{counted(self.skipped, 'example')} skipped."] if self.skipped else []
         if self.false_fail.total:
             said.append(f"Good examples failed: {self.false_fail}.")
         if self.false_pass.total:

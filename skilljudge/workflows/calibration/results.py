@@ -69,6 +69,8 @@ class Strictness(Record):
     thresholds: tuple[ThresholdRow, ...]
     separation: Separation | None
     criteria: tuple[CriterionCount, ...]
+    left_out: int = 0
+    """Examples that are not counted here, because a criterion got no verdict. With any, there is no `separation`."""
 
 
 class GraderCalibration(Record):

@@ -25,10 +25,12 @@ def strictness_of(rubric: Rubric, examples: Sequence[ExampleResult]) -> Strictne
         )
         for threshold in sorted({score for score in (*good, *bad, round(rubric.threshold, 9), 1.0) if score >= 0})
     )
-    separates = bool(good and bad) and good[0] >= 0 and bad[-1] < good[0]
+    left_out = sum(example.verdict.score is not None for example in examples) - len(judged)
+    separates = bool(good and bad) and not left_out and good[0] >= 0 and bad[-1] < good[0]
     return Strictness(
         threshold=rubric.threshold,
         thresholds=rows,
+        left_out=left_out,
         separation=Separation(above=bad[-1] if bad[-1] >= 0 else None, up_to=good[0]) if separates else None,
         criteria=tuple(_count(rubric, index, judged) for index in range(len(rubric.checklist()))),
     )

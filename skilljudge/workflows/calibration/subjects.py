@@ -1,7 +1,7 @@
 """Finding the graders to calibrate, and the examples of each."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,17 +12,19 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.describe import listing
 from skilljudge.graders.llm import Llm
 from skilljudge.graders.rubric_files import shipped_rubrics
+from skilljudge.graders.verdict import Verdict
 from skilljudge.reading.disk import is_file, upwards
 from skilljudge.reading.findings import Findings
 from skilljudge.reading.validation import suggestion
+from skilljudge.runs.run import Run
 from skilljudge.suites.case import Case
 from skilljudge.suites.example import Example
-from skilljudge.suites.example_files import example_files, is_examples_file, read_examples
+from skilljudge.suites.example_files import example_files, is_examples_file, read_examples, unread_files
 from skilljudge.suites.loading import load_suite
 from skilljudge.suites.rubric_cases import rubric_case, rubrics_in
 from skilljudge.suites.suite import Suite
 
-Calibrated = Suite | Case | Grader | StrPath
+Calibrated = Suite | Case | Grader | Callable[[Run], bool | Verdict] | StrPath
 Examples = StrPath | Iterable[Example] | Mapping[str, Iterable[Example]]
 
 ROW_CRITERION = "(each example's own criterion)"
@@ -36,6 +38,12 @@ class Subject:
     grader: Grader
     examples: Sequence[Example]
 
+    @property
+    def replaces_its_criteria(self) -> bool:
+        """Whether the grader has criteria of its own, and no example is judged by them."""
+        has_own = getattr(self.grader, "criteria", None) != ROW_CRITERION
+        return has_own and bool(self.examples) and all(example.criterion for example in self.examples)
+
 
 def find_subjects(
     what: Calibrated,
@@ -47,6 +55,8 @@ def find_subjects(
 ) -> list[Subject]:
     """What is wrong with the examples goes to `findings`."""
     if isinstance(what, str | os.PathLike) and is_file(Path(what)) and _holds_examples(Path(what)):
+        if examples is not None:
+            raise UsageError(f"{what} holds examples too. Name the suite or grader that the examples are for.")
         examples = Path(what)
         what = Case(name=examples.stem, graders=[Llm(name="criterion", criteria=ROW_CRITERION)])
     suite, only = _suite_of(what)
@@ -76,7 +86,16 @@ def find_subjects(
 
 
 def _holds_examples(path: Path) -> bool:
-    return is_examples_file(path) and path.name != "case.yaml" and not _case_above(path)
+    return is_examples_file(path) and path.name != "case.yaml" and not _owner_of(path)
+
+
+def _owner_of(path: Path) -> Path | None:
+    """The case or the rubric whose examples/ folder holds the file."""
+    folder = path.absolute().parent
+    if folder.name != "examples" or not is_examples_file(path):
+        return None
+    rubric = folder.parent / f"{path.stem}.md"
+    return _case_above(path) or (rubric if is_file(rubric) else None)
 
 
 def _case_above(path: Path) -> Path | None:
@@ -95,7 +114,11 @@ def _suite_of(what: Calibrated) -> tuple[Suite, str | None]:
         what = Case(name=what.name or what.type, graders=[what])
     if isinstance(what, Case):
         return Suite([what]), None
+    if callable(what):
+        return Suite([Case(name=getattr(what, "__name__", "function"), graders=[what])]), None
     path = Path(what)
+    if (owner := _owner_of(path)) and is_file(owner) and is_file(path):
+        path = owner
     if not path.exists() and str(what) in shipped_rubrics():
         return Suite([rubric_case(shipped_rubrics()[str(what)])]), None
     if path.is_file() and path.name not in ("prompt.md", "case.yaml") and (folder := _case_above(path)):
@@ -115,10 +138,13 @@ def _files_of(case: Case, findings: Findings) -> dict[str, list[Path]]:
         return {}
     files = example_files(case.origin.examples)
     names = [grader.name or "" for grader in case.graders]
+    for path in unread_files(case.origin.examples, names):
+        findings.warn(path, "These examples are not read.", "Save them as YAML, JSON Lines or CSV.")
     if not case.origin.shares_examples:
-        for name in files.keys() - names:
+        for name in sorted(files.keys() - names):
             message = f"These are examples for `{name}`, and the case has no such grader."
-            findings.problems.append(Problem(str(files[name][0]), 1, message, suggestion(name, names)))
+            fix = suggestion(name, names) or "Name the file after its grader, and keep transcripts in a subfolder."
+            findings.problems.append(Problem(str(files[name][0]), 1, message, fix))
     return files
 
 

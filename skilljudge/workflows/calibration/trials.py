@@ -30,6 +30,8 @@ class Trial:
     run: Run
     control: str | None = None
     """The kind of control, if this is one that was made from the example."""
+    number: int = 0
+    """The example's position among its grader's."""
 
     @property
     def attempt(self) -> Attempt:
@@ -48,13 +50,14 @@ def trials_of(subject: Subject, allow_commands: bool, findings: Findings) -> lis
     for number, example in enumerate(subject.examples, 1):
         with findings.collecting():
             try:
-                if (first := firsts.setdefault(example.fingerprint, example)).label != example.label:
+                if (first := firsts.setdefault(_identity(subject, example), example)).label != example.label:
                     other = f" at {first.place.path}:{first.place.line}" if first.place else ""
                     raise _Unusable(f"The same example is labelled `{first.label}`{other}.", "Remove one of them.")
                 key = (example.prompt, example.criterion, example.history is None)
                 if key not in markers:
                     markers[key] = marker_for(subject, example, allow_commands)
-                trials.append(_checked(Trial(example, markers[key], replace(example.as_run(), arm="with"))))
+                run = replace(example.as_run(subject.case.prompt), arm="with")
+                trials.append(_checked(Trial(example, markers[key], run, number=number)))
             except _Unusable as error:
                 raise LoadError([_problem(example, number, *error.args)]) from None
             except GradingError as error:
@@ -62,6 +65,13 @@ def trials_of(subject: Subject, allow_commands: bool, findings: Findings) -> lis
             except LoadError as error:
                 raise LoadError([_problem(example, number, f"Its run cannot be read. {error}", "")]) from None
     return trials
+
+
+def _identity(subject: Subject, example: Example) -> str:
+    """Spelling out the case's own prompt does not make it another example."""
+    if example.prompt is not None and example.prompt.strip() == (subject.case.prompt or "").strip():
+        example = example.model_copy(update={"prompt": None})
+    return example.fingerprint
 
 
 def marker_for(subject: Subject, example: Example, allow_commands: bool) -> Marker:
@@ -81,10 +91,10 @@ def marker_for(subject: Subject, example: Example, allow_commands: bool) -> Mark
     return Marker(subject.case.model_copy(update=changes), allow_commands=allow_commands)
 
 
-def lack_of_evidence(trial: Trial, verdict: Verdict, number: int) -> Problem | None:
+def lack_of_evidence(trial: Trial, verdict: Verdict) -> Problem | None:
     """The problem behind a deterministic verdict that the example, and not the grader, is to blame for."""
     if verdict.cause in _LACKS_EVIDENCE and trial.control is None and not isinstance(trial.grader, JudgedGrader):
-        return _problem(trial.example, number, *_lacks(trial, verdict.explanation).args)
+        return _problem(trial.example, trial.number, *_lacks(trial, verdict.explanation).args)
     return None
 
 
