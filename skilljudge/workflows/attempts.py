@@ -8,10 +8,13 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import TypeAdapter
 
+from skilljudge.errors import GradingError
 from skilljudge.graders.command import Command
 from skilljudge.graders.registry import BUILT_IN
 from skilljudge.runs.run import Run
@@ -20,7 +23,7 @@ from skilljudge.workflows.marking import Marker
 from skilljudge.workflows.results import RunResult
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
     from skilljudge.judges.panel import Panel
 
@@ -40,6 +43,20 @@ class Attempt(NamedTuple):
 
     def load(self) -> Run:
         return self.run if isinstance(self.run, Run) else self.run.load()
+
+    def seen_from(self, folder: Path) -> "Attempt":
+        """The same attempt, with its relative paths starting at the folder."""
+        run = self.run
+        if isinstance(run, SavedRun):
+            run = replace(
+                run,
+                trace=run.trace and str(folder / run.trace),
+                workspace=run.workspace and folder / run.workspace,
+                before_file=run.before_file and folder / run.before_file,
+            )
+        elif isinstance(run.files, Path):
+            run = replace(run, files=folder / run.files)
+        return Attempt(self.marker.seen_from(folder), run)
 
 
 def mark_all(
@@ -64,16 +81,34 @@ def _marked_batches(
         yield from enumerate(map(_mark, batches))
         return
     parse = _result_list().validate_json  # Built before the fork, so that it is built once.
-    futures = [pool.submit(_mark_as_json, batch) for batch in batches]
+    futures: list[Future[bytes]] = []
     try:
+        with _blaming_the_executor():
+            futures.extend(pool.submit(_mark_as_json, _Parcel(batch)) for batch in batches)
         while takes_a_share and futures and futures[-1].cancel():
             futures.pop()
             yield len(futures), _mark(batches[len(futures)])
         for number, future in enumerate(futures):
-            yield number, parse(future.result())
+            with _blaming_the_executor():
+                answer = future.result()
+            yield number, parse(answer)
     finally:
         for future in futures:
             future.cancel()
+
+
+@contextlib.contextmanager
+def _blaming_the_executor() -> Iterator[None]:
+    """Marking turns its own faults into verdicts, so whatever is raised here came from the executor."""
+    try:
+        yield
+    except Exception as error:
+        raise GradingError(
+            "executor_failed",
+            f"The runs were not graded: a worker was lost, or the work could not be sent to it "
+            f"({type(error).__name__}: {error!s:.300}). "
+            "Another process needs graders that it can unpickle, such as functions at the top level of a module.",
+        ) from error
 
 
 async def judge_all(
@@ -95,9 +130,37 @@ def _mark(attempts: Sequence[Attempt]) -> list[RunResult]:
     return [attempt.marker.mark(attempt.load()) for attempt in attempts]
 
 
-def _mark_as_json(attempts: Sequence[Attempt]) -> bytes:
+class _Parcel:
+    """A batch on its way to a worker. Dask would take a list or a tuple apart, and leaves a plain object whole."""
+
+    def __init__(self, attempts: Sequence[Attempt]) -> None:
+        self.attempts = attempts
+        self.folder = _current_folder()
+        # Dask answers equal calls from memory, though the files may have changed since.
+        self.nonce = os.urandom(16)
+
+
+def _mark_as_json(parcel: _Parcel) -> bytes:
+    if parcel.folder is None or parcel.folder == _current_folder():
+        results = _mark(parcel.attempts)
+    else:
+        results = [_mark_from(parcel.folder, attempt) for attempt in parcel.attempts]
     # JSON crosses between processes several times faster than pickled models.
-    return _result_list().dump_json(_mark(attempts))
+    return _result_list().dump_json(results)
+
+
+def _mark_from(folder: Path, attempt: Attempt) -> RunResult:
+    """Mark as if in that folder. Changing to it would disturb the worker's other threads."""
+    moved = attempt.seen_from(folder)
+    run = moved.load()
+    return moved.marker.mark(replace(run, source=attempt.run.trace) if isinstance(attempt.run, SavedRun) else run)
+
+
+def _current_folder() -> Path | None:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        return None
 
 
 @functools.cache

@@ -1,8 +1,9 @@
 """Applying a case's graders to one run. Every workflow grades through here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skilljudge.graders.base import Grader
@@ -33,6 +34,11 @@ class Marker:
     @cached_property
     def needs_judge(self) -> bool:
         return any(isinstance(grader, JudgedGrader) for grader in self.case.graders)
+
+    def seen_from(self, folder: Path) -> "Marker":
+        """The same marker, with its case's relative paths starting at the folder."""
+        origin = replace(self.case.origin, directory=folder / (self.case.origin.directory or ""))
+        return replace(self, case=self.case.model_copy(update={"origin": origin}))
 
     def mark(self, run: Run) -> RunResult:
         """The deterministic verdicts, with the judged ones skipped."""
