@@ -1,14 +1,25 @@
-"""A scripted judge, for tests that must not call a model."""
+"""For your own tests: an assertion, and a scripted judge for those that must not call a model."""
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Unpack, overload
 
+from skilljudge.errors import GradingError, UsageError
+from skilljudge.graders.verdict import Verdict
 from skilljudge.judges.base import Judge
 from skilljudge.judges.request import JudgeRequest
 from skilljudge.judges.vote import Vote
+from skilljudge.reports import calibration_words, words
+from skilljudge.runs.run import Run
+from skilljudge.suites.case import Case
+from skilljudge.workflows.calibration.results import CalibrationResult, GraderCalibration
+from skilljudge.workflows.replay import GradeOptions, grade
+from skilljudge.workflows.results import CaseResult, ReplayResult, RunResult
 
-__all__ = ["ScriptedJudge"]
+__all__ = ["ScriptedJudge", "assert_passes", "explain"]
+
+Graded = RunResult | CaseResult | ReplayResult | GraderCalibration | CalibrationResult
 
 Answer = Vote | bool | str
 """A vote, a bool, or one of "pass", "partial", "fail" and "error"."""
@@ -48,3 +59,76 @@ class ScriptedJudge(Judge):
         return Vote.model_validate(
             {"verdict": verdict, "explanation": f"Scripted {verdict}.", "cause": cause, "cost_usd": 0}
         )
+
+
+@overload
+def assert_passes(case: Case, run: Run, **options: Unpack[GradeOptions]) -> RunResult: ...
+@overload
+def assert_passes(case: Graded, /) -> Graded: ...
+def assert_passes(case: Case | Graded, run: Run | None = None, **options: Unpack[GradeOptions]) -> Graded:
+    """Grade the run, or take a finished result, and return the result if it is a pass.
+
+    A fail raises AssertionError. What could not be graded raises GradingError, which pytest reports as an error.
+    """
+    __tracebackhide__ = True
+    if isinstance(case, Case) and run is not None:
+        result: Graded = grade(case, run, **options)
+    elif isinstance(case, Graded) and run is None and not options:
+        result = case
+    else:
+        raise UsageError("assert_passes takes a Case, a Run and options, or else a finished result alone.")
+    if result.outcome == "pass":
+        return result
+    if result.outcome == "fail":
+        raise AssertionError(explain(result))
+    raise GradingError(
+        "not_graded", f"This could not be graded, which is neither a pass nor a fail.\n{explain(result)}"
+    )
+
+
+def explain(result: Graded) -> str:
+    """The outcome, then each verdict and its explanation on a line, with control characters escaped."""
+    return "\n".join(_lines(result))
+
+
+def _lines(result: Graded, depth: int = 0) -> Iterator[str]:
+    match result:
+        case RunResult():
+            ending = "" if result.ending == "completed" else f"({result.ending}) {result.ending_detail or ''}"
+            yield _line(depth, result.outcome, f"run {result.source or result.id}, {_score(result)} {ending}")
+            for verdict in result.verdicts:
+                yield from _verdict_lines(verdict, depth + 1)
+        case CaseResult():
+            yield _line(depth, result.outcome, f"{result.name}, {_score(result) if result.has_runs else 'no runs'}")
+            for run in result.runs:
+                yield from _lines(run, depth + 1) if run.arm == "with" else ()
+        case GraderCalibration():
+            yield _line(depth, result.outcome, f"{calibration_words.name(result)}: {result.explanation}")
+            for example in [*calibration_words.notable_examples(result), *calibration_words.notable_tricks(result)]:
+                yield _line(depth + 1, "", calibration_words.example_title(example))
+                yield from _verdict_lines(example.verdict, depth + 2)
+        case ReplayResult():
+            yield _line(depth, result.outcome, words.summary(result))
+            yield from (_line(depth + 1, "error", problem) for problem in result.problems)
+            yield from (line for case in result.cases for line in _lines(case, depth + 1))
+        case CalibrationResult():
+            yield _line(depth, result.outcome, calibration_words.summary(result))
+            yield from (line for grader in result.graders for line in _lines(grader, depth + 1))
+
+
+def _verdict_lines(verdict: Verdict, depth: int) -> Iterator[str]:
+    cause = f" [{verdict.cause}]" if verdict.cause else ""
+    unscored = "" if verdict.scored or verdict.outcome == "skipped" else " (not scored)"
+    yield _line(depth, verdict.outcome, f"{verdict.grader}{cause}{unscored}: {verdict.explanation}")
+    for criterion in verdict.criteria or ():
+        if criterion.explanation != verdict.explanation:
+            yield _line(depth + 1, criterion.outcome, f"{criterion.text} → {criterion.explanation}")
+
+
+def _score(result: RunResult | CaseResult) -> str:
+    return "nothing scored" if result.score is None else f"score {words.score(result.score, result.score_max)}"
+
+
+def _line(depth: int, outcome: str, text: str) -> str:
+    # On one line, so that what the agent wrote cannot pose as a verdict.
+    return "  " * depth + words.one_line(f"{outcome.upper()} {text}")

@@ -1,0 +1,177 @@
+"""A suite as tests: one for the saved runs of each case, and one for the examples of each grader."""
+
+import glob
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, cast
+
+import pytest
+
+from skilljudge.errors import GradingError, LoadError, SkillJudgeError
+from skilljudge.judges.tally import JudgeTally
+from skilljudge.pytest_plugin.options import chosen_suites, grading_options, paths
+from skilljudge.reading.findings import Findings
+from skilljudge.reports.words import one_line, printable
+from skilljudge.suites.loading import load_suite
+from skilljudge.suites.suite import Suite
+from skilljudge.testing import assert_passes, explain
+from skilljudge.workflows.calibration.calibrate import CalibrateOptions, calibrate
+from skilljudge.workflows.calibration.results import CalibrationResult
+from skilljudge.workflows.calibration.subjects import Subject, find_subjects
+from skilljudge.workflows.replay import Replay, ReplayOptions
+from skilljudge.workflows.results import ReplayResult
+
+Grading = Callable[[float | None], ReplayResult | CalibrationResult]
+"""Grades one test, given the most that it may spend."""
+
+_OURS = ("skilljudge", "collected")
+
+
+class Collection:
+    """The hooks of a session in which a suite was named."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._spent = 0.0
+        self._outcomes: set[str] = set()
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        return grading_options(self._config)
+
+    @property
+    def allowance(self) -> float | None:
+        """What this process may still spend. The workers of pytest-xdist get equal shares."""
+        limit: float | None = self.options.get("max_cost_usd")
+        workers: int = getattr(self._config, "workerinput", {}).get("workercount", 1)
+        return None if limit is None else max(limit / workers - self._spent, 0)
+
+    def pay(self, tally: JudgeTally) -> None:
+        self._spent += tally.cost_usd or 0
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            for path in chosen_suites(self._config):
+                name = Path(os.path.relpath(path, self._config.rootpath)).as_posix()
+                name = path.name if name == "." else name
+                report.result.append(SuiteTests.from_parent(collector, name=name, nodeid=name, path=path, job=self))
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if _OURS in map(tuple, report.user_properties) and (report.when == "call" or not report.passed):
+            self._outcomes.add(report.outcome)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._outcomes == {"skipped"} and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        if self._outcomes == {"skipped"}:
+            terminalreporter.write_line("skilljudge: nothing was graded, so this is not a pass.", red=True)
+
+
+class SuiteTests(pytest.Collector):
+    """Finds the runs and reads the examples, and grades nothing."""
+
+    def __init__(self, *, job: Collection, **node: Any) -> None:
+        super().__init__(**node)
+        self._job = job
+
+    def collect(self) -> list[pytest.Item]:
+        only = self.config.getoption("skilljudge_only")
+        try:
+            suite = load_suite(self.path)
+            if suite.problems:
+                raise LoadError(suite.problems)
+            _warn(self, suite.warnings)
+            suite = replace(suite, warnings=())
+            tests = [
+                *(self._runs(suite) if only != "examples" else ()),
+                *(self._examples(suite) if only != "runs" else ()),
+            ]
+        except SkillJudgeError as error:
+            raise self.CollectError(printable(str(error))) from error
+        if not tests:
+            raise self.CollectError(f"{self.name} has no {only or 'cases'} to test.")
+        return tests
+
+    def _runs(self, suite: Suite) -> Iterator[pytest.Item]:
+        roots = paths(self.config.invocation_params.dir, self.config.getoption("skilljudge_runs") or [])
+        found = Replay.of(suite, roots or None, cast(ReplayOptions, self._job.options))
+        _warn(self, found.warnings)
+        for index, case in enumerate(found.suite.cases):
+            yield self._test(f"runs[{case.name}]", partial(_replay_case, found, index))
+
+    def _examples(self, suite: Suite) -> Iterator[pytest.Item]:
+        findings = Findings()
+        subjects = find_subjects(suite, None, (), (), (), findings)
+        if findings.problems:
+            raise LoadError(findings.problems)
+        _warn(self, findings.warnings)
+        for subject in subjects:
+            if subject.examples:
+                name = f"examples[{subject.case.name}/{subject.grader.name}]"
+                yield self._test(name, partial(_calibrate_grader, subject, self._job.options))
+
+    def _test(self, name: str, grading: Grading) -> pytest.Item:
+        return GradedTest.from_parent(self, name=one_line(name), job=self._job, grading=grading)
+
+
+class GradedTest(pytest.Item):
+    """Grades in its setup, so that whatever goes wrong there is an error and not a failure."""
+
+    def __init__(self, *, job: Collection, grading: Grading, **node: Any) -> None:
+        super().__init__(**node)
+        self._job, self._grading = job, grading
+        self.add_marker("skilljudge")
+        self.user_properties.append(_OURS)
+
+    def setup(self) -> None:
+        result = self._grading(self._job.allowance)
+        self._job.pay(result.judge)
+        _warn(self, result.warnings)
+        self._graded = result.cases[0] if isinstance(result, ReplayResult) else result.graders[0]
+        if self._graded.outcome == "skipped":
+            pytest.skip("Its graders are turned off, or it has no runs and that is allowed.")
+        if self._graded.outcome == "error":
+            raise GradingError("not_graded", explain(self._graded))
+
+    def runtest(self) -> None:
+        assert_passes(self._graded)
+
+    def _repr_failure_py(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        # `repr_failure` is not asked about an error in setup. A traceback would bury the verdicts.
+        if isinstance(excinfo.value, AssertionError | SkillJudgeError):
+            return printable(str(excinfo.value))
+        return super()._repr_failure_py(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+def _replay_case(found: Replay, index: int, allowance: float | None) -> ReplayResult:
+    return replace(
+        found,
+        suite=replace(found.suite, cases=[found.suite.cases[index]]),
+        runs_by_case=[found.runs_by_case[index]],
+        judge=replace(found.judge, max_cost_usd=allowance),
+        warnings=[],
+    ).finish()
+
+
+def _calibrate_grader(subject: Subject, options: dict[str, Any], allowance: float | None) -> CalibrationResult:
+    known = {name: value for name, value in options.items() if name in CalibrateOptions.__annotations__}
+    known |= {"max_cost_usd": allowance, "graders": [glob.escape(subject.grader.name or "")]}
+    return calibrate(subject.case, subject.examples, **known)
+
+
+def _warn(node: pytest.Item | pytest.Collector, warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        node.warn(pytest.PytestWarning(one_line(str(warning))))
