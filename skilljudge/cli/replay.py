@@ -9,7 +9,7 @@ from skilljudge.cli.exit_codes import PASSED
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("suite", type=Path, metavar="SUITE", help="an evals folder, a plugin, one case or a suite file")
+    add("suite", type=Path, metavar="SUITE", help="an evals folder, a plugin, one case, a suite file or a trigger set")
     add(
         "runs",
         type=Path,
@@ -18,7 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RUNS",
         help="results folders or transcripts (default: the newest in results/)",
     )
-    add("--threshold", type=float, metavar="SCORE", help="the score that passes, from 0 to 1 (default: 1)")
+    add(
+        "--threshold",
+        type=float,
+        metavar="SCORE",
+        help="the score that passes, from 0 to 1 (default: the case's own, or 1)",
+    )
+    add("--skill", metavar="NAME", help="the skill or agent that a trigger set is for")
     add("--allow-missing", action="store_true", help="skip the cases that have no runs")
     add("--scaffold", action="store_true", help="run scaffold scripts, to learn which files are new")
     add(
@@ -40,7 +46,7 @@ def run(flags: shared.Flags) -> int:
     from skilljudge.workflows.replay import Replay, ReplayOptions, replay
 
     check_reports(flags)
-    suite = read_suite(flags["suite"])
+    suite = read_suite(flags["suite"], flags.get("skill"))
     if suite.problems and not suite.cases:
         raise LoadError([*suite.warnings, *suite.problems])
     options = shared.options_for(ReplayOptions, flags)

@@ -1,4 +1,4 @@
-"""Print what is read from a transcript, a suite or a saved result."""
+"""Print what is read from a transcript, a suite, a trigger set or a saved result."""
 
 import argparse
 from pathlib import Path
@@ -14,10 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: shared.Flags) -> int:
     from skilljudge.cli.output import check_reports, deliver
-    from skilljudge.workflows.show import ShownSuite, show
+    from skilljudge.workflows.show import ShownSuite, ShownTriggerSet, show
 
     check_reports(flags)
     shown = show(flags["path"])
     code = deliver(shown, flags)
     # Showing a failed result is not a failure.
-    return code if isinstance(shown, ShownSuite) else exit_codes.PASSED
+    return code if isinstance(shown, ShownSuite | ShownTriggerSet) else exit_codes.PASSED

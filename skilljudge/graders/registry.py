@@ -9,6 +9,7 @@ from skilljudge.graders.json_value import Json
 from skilljudge.graders.llm import Llm
 from skilljudge.graders.regex import Regex
 from skilljudge.graders.rubric import Rubric
+from skilljudge.graders.skills_unused import SkillsUnused
 from skilljudge.graders.subject_used import AgentUsed, SkillUsed
 from skilljudge.graders.tool_calls import ToolCalls
 from skilljudge.graders.tool_order import ToolOrder
@@ -25,6 +26,7 @@ GRADER_TYPES: dict[str, type[Grader]] = {
     "tool_calls": ToolCalls,
     "skill_used": SkillUsed,
     "agent_used": AgentUsed,
+    "skills_unused": SkillsUnused,
     "json": Json,
     "budget": Budget,
     "command": Command,

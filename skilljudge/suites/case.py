@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, InstanceOf, SerializeAsAny, field_validator
@@ -17,6 +17,12 @@ from skilljudge.runs.setting import Mock, Setting
 
 CasePath = Annotated[Path, Field(strict=False)]
 """Relative to the case's folder, or to the current folder for a case built in Python."""
+
+
+def stays_inside(path: str) -> bool:
+    """Whether the path leads into the folder that it starts from, on any system."""
+    strictest = PureWindowsPath(path)
+    return bool(path) and "\0" not in path and not strictest.anchor and ".." not in strictest.parts
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,12 @@ class Origin:
     """The folder of its graders' examples."""
     shares_examples: bool = field(default=False, compare=False)
     """Whether that folder also serves other cases."""
+    entry: Place | None = field(default=None, compare=False)
+    """In a file of many cases, this one's entry."""
+    criteria: dict[str, tuple[Place, ...]] = field(default_factory=dict, compare=False)
+    """For a rubric that was built from another format, the place of each criterion."""
+    aliases: tuple[str, ...] = field(default=(), compare=False)
+    """What else a folder of its runs may be called."""
 
 
 class Case(Spec):
@@ -54,9 +66,13 @@ class Case(Spec):
     description: str | None = None
     expected_outcome: str | None = None
     tags: list[str] = Field(default_factory=list)
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    """The score that passes, unless the caller gives one. With None it is 1."""
 
     history_file: CasePath | None = None
     scaffold_script: CasePath | None = None
+    input_files: dict[str, CasePath] = Field(default_factory=dict)
+    """For each path in the workspace (`.` is all of it), the file or folder that is copied there before a run."""
     add_dirs: list[CasePath] = Field(default_factory=list)
     plugins: list[CasePath] = Field(default_factory=list)
     mocks: tuple[InstanceOf[Mock], ...] = ()
@@ -102,6 +118,14 @@ class Case(Spec):
                     graders[index] = grader.model_copy(update={"name": name})
         return tuple(graders)
 
+    @field_validator("input_files")
+    @classmethod
+    def _stay_in_the_workspace(cls, files: dict[str, Path]) -> dict[str, Path]:
+        for path in files:
+            if not stays_inside(path):
+                raise ValueError(f"{path!r} is not inside the workspace; give a relative path without `..`")
+        return files
+
     def locate(self, path: Path) -> Path:
         """Where one of the case's own files is."""
         return (self.origin.directory or Path()) / path
@@ -114,6 +138,6 @@ class Case(Spec):
             history_file=self.history_file and self.locate(self.history_file),
             reference=self.reference,
             mocks=self.mocks,
-            seeded=self.scaffold_script is not None,
+            seeded=self.scaffold_script is not None or bool(self.input_files),
             directory=self.origin.directory,
         )

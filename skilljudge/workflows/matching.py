@@ -1,7 +1,6 @@
 """Deciding which case each saved run is an attempt at."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,12 +11,8 @@ from skilljudge.graders.describe import counted, listing
 from skilljudge.runs.layouts import find_runs
 from skilljudge.runs.saved import ARMS, SavedRun, folder_names
 from skilljudge.suites.case import Case
+from skilljudge.suites.names import slug
 from skilljudge.suites.suite import Suite
-
-
-def slug(name: str) -> str:
-    """A case's name as a folder name."""
-    return re.sub(r"[\W_]+", "-", name.casefold()).strip("-")[:80] or "case"
 
 
 def match_runs(
@@ -94,6 +89,7 @@ class _CaseIndex:
     def __init__(self, suite: Suite) -> None:
         self._by_name: defaultdict[str, list[Case]] = defaultdict(list)
         self._by_slug: defaultdict[str, list[Case]] = defaultdict(list)
+        self._by_alias: defaultdict[str, list[Case]] = defaultdict(list)
         self._by_path: dict[tuple[str, ...], Case] = {}
         for case in suite.cases:
             self._by_name[case.name].append(case)
@@ -101,6 +97,8 @@ class _CaseIndex:
             own_folder = folder if folder != suite.directory else None
             for name in {slug(case.name), slug(own_folder.name if own_folder else case.name)}:
                 self._by_slug[name].append(case)
+            for alias in set(map(_alias, case.origin.aliases)):
+                self._by_alias[alias].append(case)
             if own_folder and suite.directory and own_folder.is_relative_to(suite.directory):
                 self._by_path[own_folder.relative_to(suite.directory).parts] = case
 
@@ -131,8 +129,13 @@ class _CaseIndex:
         return None
 
     def _case_of_folder(self, folder: str) -> Case | None:
-        candidates = self._by_name.get(folder) or self._by_slug.get(slug(folder), [])
+        candidates = self._by_name.get(folder) or self._by_slug.get(slug(folder)) or self._by_alias[_alias(folder)]
         return candidates[0] if len(candidates) == 1 else self._by_path.get((folder,))
+
+
+def _alias(name: str) -> str:
+    """`007` is the same as `7`."""
+    return slug(name).lstrip("0")
 
 
 def _with_unique_ids(runs: list[SavedRun]) -> list[SavedRun]:

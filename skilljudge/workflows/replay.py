@@ -35,7 +35,7 @@ class GradeOptions(JudgeOptions, total=False):
     """The keyword arguments of `grade`."""
 
     threshold: float
-    """The score that passes, from 0 to 1. The default is 1."""
+    """The score that passes, from 0 to 1. The default is the case's own, or else 1."""
     allow_commands: bool
     """Let `command` graders run their programs."""
 
@@ -108,7 +108,7 @@ class Replay:
         attempts = []
         for case, found in zip(chosen.cases, _find(whole, chosen, runs, warnings), strict=True):
             two_arms = any(run.arm == "without" for run in found)
-            marker = Marker(case, threshold, two_arms, options.get("allow_commands", False))
+            marker = Marker(case, _threshold(case, options), two_arms, options.get("allow_commands", False))
             found = _with_seeded_files(case, found, warnings) if options.get("scaffold") else found
             attempts.append([Attempt(marker, run) for run in found])
         return cls(chosen, attempts, options, judge, warnings)
@@ -146,7 +146,9 @@ class Replay:
         threshold, allow_missing = self.options.get("threshold", 1), self.options.get("allow_missing", False)
         remaining = iter(results)
         cases = tuple(
-            CaseResult.of(case.name, list(islice(remaining, len(attempts))), threshold, allow_missing)
+            CaseResult.of(
+                case.name, list(islice(remaining, len(attempts))), _threshold(case, self.options), allow_missing
+            )
             for case, attempts in zip(self.suite.cases, self.runs_by_case, strict=True)
         )
         unloaded: list[Outcome] = ["error"] if self.suite.problems else []
@@ -158,6 +160,10 @@ class Replay:
             warnings=tuple(self.warnings),
             cases=cases,
         )
+
+
+def _threshold(case: Case, options: ReplayOptions) -> float:
+    return options.get("threshold", 1 if case.threshold is None else case.threshold)
 
 
 def _find(whole: Suite, chosen: Suite, runs: Runs | None, warnings: list[str]) -> Sequence[Sequence[Run | SavedRun]]:

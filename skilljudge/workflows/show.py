@@ -1,7 +1,7 @@
 """Saying what skilljudge reads from a path."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from skilljudge.errors import LoadError
 from skilljudge.graders.rubric_files import shipped_rubrics
@@ -9,10 +9,13 @@ from skilljudge.models import Record, Text, optional, well_formed
 from skilljudge.runs.saved import RECORD_FILE, TRACE_FILE, load_run
 from skilljudge.runs.transcript import Ending, Status
 from skilljudge.suites.case import Case
-from skilljudge.suites.loading import read_suite
+from skilljudge.suites.loading import read_any
 from skilljudge.suites.rubric_cases import rubric_case, rubrics_in
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.stored import Result, read_result
+
+if TYPE_CHECKING:
+    from skilljudge.suites.triggers import TriggerSet
 
 _MAX_SHOWN_DEPTH = 100
 
@@ -49,6 +52,8 @@ class ShownCase(Record):
     prompt: Text
     tags: tuple[Text, ...]
     reference: Text | None = optional()
+    threshold: float | None = optional()
+    input_files: dict[Text, Text] | None = optional()
     mocks: tuple[Text, ...]
     graders: tuple[dict[str, Any], ...]
 
@@ -64,17 +69,66 @@ class ShownSuite(Record):
     cases: tuple[ShownCase, ...]
 
 
-def show(path: Path) -> ShownTranscript | ShownSuite | Result:
-    """What the path holds: a transcript or run folder, a suite, rubrics, or a saved result."""
+class ShownQuery(Record):
+    query: Text
+    should_trigger: bool
+    name: Text
+    id: Text | None = optional()
+    mode: Text | None = optional()
+    reason: Text | None = optional()
+    skill: Text | None = optional()
+
+
+class ShownTriggerSet(Record):
+    """What was read from a trigger set."""
+
+    schema_version: Literal[1] = 1
+    kind: Literal["trigger_set"] = "trigger_set"
+    subject: Text | None = optional()
+    skill: Text | None = optional()
+    problems: tuple[Text, ...]
+    warnings: tuple[Text, ...]
+    queries: tuple[ShownQuery, ...]
+
+
+def show(path: Path) -> ShownTranscript | ShownSuite | ShownTriggerSet | Result:
+    """What the path holds: a transcript or run folder, a suite, a trigger set, rubrics, or a saved result."""
+    if result := read_result(path) if path.is_file() else None:
+        return result
+    if _is_suite_file(path):
+        return _suite_or_set(path)
     named = [shipped_rubrics()[str(path)]] if str(path) in shipped_rubrics() and not path.exists() else []
     if rubrics := named or rubrics_in(path):
         return _suite(Suite([rubric_case(file) for file in rubrics]))
     if path.is_dir():
         is_a_run = (path / TRACE_FILE).exists() or (path / RECORD_FILE).exists()
-        return _transcript(path) if is_a_run else _suite(read_suite(path))
+        return _transcript(path) if is_a_run else _suite_or_set(path)
     if path.suffix.lower() in (".md", ".yaml") or not path.exists():
-        return _suite(read_suite(path))
-    return (read_result(path) if path.is_file() else None) or _transcript(path)
+        return _suite_or_set(path)
+    return _transcript(path)
+
+
+def _is_suite_file(path: Path) -> bool:
+    if not path.is_file() or path.suffix == ".jsonl":
+        return False
+    from skilljudge.suites.recognition import format_of
+
+    return format_of(path) is not None
+
+
+def _suite_or_set(path: Path) -> ShownSuite | ShownTriggerSet:
+    found = read_any(path)
+    return _suite(found) if isinstance(found, Suite) else _trigger_set(found)
+
+
+def _trigger_set(triggers: "TriggerSet") -> ShownTriggerSet:
+    return ShownTriggerSet(
+        subject=str(triggers.subject) if triggers.subject else None,
+        skill=triggers.skill,
+        problems=tuple(map(str, triggers.problems)),
+        warnings=tuple(map(str, triggers.warnings)),
+        queries=tuple(ShownQuery.model_validate(query, from_attributes=True) for query in triggers.queries),
+    )
 
 
 def _transcript(path: Path) -> ShownTranscript:
@@ -118,6 +172,8 @@ def _case(case: Case) -> ShownCase:
         prompt=case.prompt,
         tags=tuple(case.tags),
         reference=case.reference,
+        threshold=case.threshold,
+        input_files={name: source.as_posix() for name, source in case.input_files.items()} or None,
         mocks=tuple(f"{mock.server}/{mock.tool}" for mock in case.mocks),
         graders=tuple(_storable(grader.model_dump(exclude_none=True)) for grader in case.graders),
     )

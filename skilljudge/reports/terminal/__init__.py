@@ -8,16 +8,17 @@ from skilljudge.reports.summary import summary_of
 from skilljudge.reports.terminal.calibration import print_calibration
 from skilljudge.reports.terminal.page import Page, badge
 from skilljudge.reports.terminal.replay import print_replay
-from skilljudge.reports.terminal.shown import print_suite, print_transcript
+from skilljudge.reports.terminal.shown import print_suite, print_transcript, print_trigger_set
 from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.results import ReplayResult
-from skilljudge.workflows.show import ShownSuite, ShownTranscript
+from skilljudge.workflows.show import ShownSuite, ShownTranscript, ShownTriggerSet
 
 _PRINTERS: dict[type, Callable[[Any, Page], None]] = {
     ReplayResult: print_replay,
     CalibrationResult: print_calibration,
     ShownSuite: print_suite,
     ShownTranscript: print_transcript,
+    ShownTriggerSet: print_trigger_set,
 }
 
 

@@ -1,4 +1,4 @@
-"""Transcripts and suites in the terminal."""
+"""Transcripts, suites and trigger sets in the terminal."""
 
 import json
 from collections import Counter
@@ -6,7 +6,7 @@ from collections import Counter
 from skilljudge.graders.describe import counted
 from skilljudge.reports import words
 from skilljudge.reports.terminal.page import Page
-from skilljudge.workflows.show import ShownSuite, ShownTranscript
+from skilljudge.workflows.show import ShownSuite, ShownTranscript, ShownTriggerSet
 
 _CALL_ROWS = 40
 
@@ -38,6 +38,17 @@ def print_transcript(shown: ShownTranscript, page: Page) -> None:
         page.left_out(len(shown.calls) - len(calls), "calls")
     page.heading("Reply")
     page.paragraph(shown.reply or "(none)")
+
+
+def print_trigger_set(shown: ShownTriggerSet, page: Page) -> None:
+    for query in shown.queries:
+        verdict = "TRIGGER   " if query.should_trigger else "NO-TRIGGER"
+        page.line((verdict, "bold"), "  ", page.short(query.query, 100))
+        page.line((" " * 12 + words.one_line(", ".join(filter(None, [query.name, query.skill, query.mode]))), "dim"))
+    positives = sum(query.should_trigger for query in shown.queries)
+    about = f" for {words.one_line(shown.skill)}" if shown.skill else ""
+    page.line()
+    page.line(f"{counted(len(shown.queries), 'query', 'queries')}{about}: {positives} should trigger.")
 
 
 def print_suite(shown: ShownSuite, page: Page) -> None:

@@ -27,6 +27,7 @@ def check_context(folder: Path, keys: CaseKeys, findings: Findings) -> None:
                 "Give its path from the case.",
             )
             findings.problems.append(keys.problem(("plugins", index), message, fix))
+    _check_input_files(folder, keys, findings)
     env = keys.values.get("env")
     for name in env if isinstance(env, dict) else ():
         if not _ENV_KEY.fullmatch(name):
@@ -40,6 +41,15 @@ def check_grader_files(folder: Path, graders: list[Placed], findings: Findings) 
         given = getattr(grader, "baseline_file", None)
         if isinstance(given, str) and (fault := _fault(folder, given, "file")):
             findings.warn(place.path, f"`baseline_file` {fault}.", _PUT_IT_INSIDE, place.key_lines["baseline_file"])
+
+
+def _check_input_files(folder: Path, keys: CaseKeys, findings: Findings) -> None:
+    """One that lies outside stops the case, or a run would hand it to the agent."""
+    files = keys.values.get("input_files")
+    for name, given in files.items() if isinstance(files, dict) else ():
+        if isinstance(given, str) and _fault(folder, given, "folder") and (fault := _fault(folder, given, "file")):
+            found = findings.problems if leads_outside(folder, given) else findings.warnings
+            found.append(keys.problem(("input_files", name), f"`input_files` {fault}.", _PUT_IT_INSIDE))
 
 
 def _check_file(folder: Path, key: str, keys: CaseKeys, findings: Findings) -> None:

@@ -16,7 +16,7 @@ _EXECUTION = (
 )
 _IN_PROMPT_MD = (*_TOP, *_EXECUTION)
 _SECTIONS = {"execution": ("prompt", *_EXECUTION), "context": ("scaffold_script", "history_file", "add_dirs")}
-_AT_THE_TOP = (*_TOP, "reference", "graders", *_SECTIONS)
+_AT_THE_TOP = (*_TOP, "reference", "threshold", "input_files", "graders", *_SECTIONS)
 _HOMES = {
     **dict.fromkeys(_AT_THE_TOP, "to the top level"),
     **{key: f"under `{section}:`" for section, keys in _SECTIONS.items() for key in keys},

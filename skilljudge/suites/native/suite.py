@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skilljudge.errors import LoadError, Problem
+from skilljudge.reading.disk import is_file, is_folder
 from skilljudge.reading.findings import Findings
 from skilljudge.suites.case import Case
 from skilljudge.suites.native.case import read_case
@@ -12,17 +13,24 @@ from skilljudge.suites.native.layout import find_layout
 from skilljudge.suites.native.mocks import MockFinder
 from skilljudge.suites.suite import Suite
 
+_MATERIAL = {"prompts": "tests.json", "scaffolds": "tests.json", "files": "evals.json", "fixtures": "evals.json"}
+
+
+class NoNativeCase(LoadError):
+    """The folder holds no native case, though it may hold a suite of another format."""
+
 
 def read_native(path: Path) -> Suite | None:
     """The suite at the path, or None if it is neither a folder nor a file of a case."""
     findings = Findings()
     if not (layout := find_layout(path, findings)):
         return None
-    folders = find_cases(layout.start, findings)
+    found = find_cases(layout.start, findings)
+    folders = {folder: listing for folder, listing in found.items() if not _is_material(folder, layout.start)}
     if not folders:
         fix = "A case is a folder with a `prompt.md` or a `case.yaml`."
         none = Problem(str(layout.start), None, "There is no case here.", fix)
-        raise LoadError([none, *findings.problems, *findings.warnings])
+        raise NoNativeCase([none, *findings.problems, *findings.warnings])
     mocks = MockFinder(layout, findings)
     cases = []
     for folder, listing in folders.items():
@@ -36,6 +44,16 @@ def read_native(path: Path) -> Suite | None:
     _warn_of_repeated_names(cases, findings)
     warnings, problems = (tuple(dict.fromkeys(each)) for each in (findings.warnings, findings.problems))
     return Suite(tuple(cases), layout.root, layout.subject, warnings, problems)
+
+
+def _is_material(folder: Path, start: Path) -> bool:
+    """A `prompt.md` among the prompts or input files of another format's suite is no case."""
+    parts = folder.parts
+    return any(
+        is_file(Path(*parts[:depth], _MATERIAL[name])) and not is_folder(folder / "graders")
+        for depth, name in enumerate(parts)
+        if name in _MATERIAL and depth >= len(start.parts) and not is_file(folder / "case.yaml")
+    )
 
 
 def _warn_of_repeated_names(cases: Sequence[Case], findings: Findings) -> None:

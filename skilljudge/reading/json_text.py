@@ -1,0 +1,70 @@
+"""JSON that knows on which line each of its values is written."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skilljudge.errors import LoadError, Problem
+from skilljudge.files import read_text
+from skilljudge.reading.yaml_text import Keys
+
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|\r\n?|\n|[^\s\[\]{},:"]+')
+_DEEPEST_PLACED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class JsonDocument:
+    """A JSON value, and where its parts are written."""
+
+    path: Path
+    value: Any
+    lines: dict[Keys, int]
+
+    def line(self, keys: Keys = ()) -> int:
+        """The line of a key or item, or else of the nearest one that would hold it."""
+        return next(self.lines[keys[:end]] for end in range(len(keys), -1, -1) if keys[:end] in self.lines)
+
+    def problem(self, keys: Keys, message: str, fix: str) -> Problem:
+        """A problem with one of the document's values."""
+        return Problem(str(self.path), self.line(keys), message, fix)
+
+
+def read_json(path: Path) -> JsonDocument:
+    """Raises LoadError, also for a repeated key, which would drop the first value in silence."""
+    text = read_text(path)
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        reason, line = getattr(error, "msg", "too large"), getattr(error, "lineno", None)
+        raise LoadError.at(path, f"This is not valid JSON ({reason}).", "Correct it.", line) from error
+    return JsonDocument(path, value, _lines(path, text))
+
+
+def _lines(path: Path, text: str) -> dict[Keys, int]:
+    lines: dict[Keys, int] = {}
+    # For each open list, the index of its next item; for each open object, the key whose value is due, if any.
+    trail: list[Any] = []
+    line = 1
+    for token in _TOKEN.findall(text):
+        if token[0] in "\r\n":
+            line += 1
+        elif trail and trail[-1] is None and token != "}":
+            key = trail[-1] = json.loads(token)
+            if len(trail) <= _DEEPEST_PLACED and tuple(trail) in lines and not key.startswith(("_", "//")):
+                raise LoadError.at(path, f"The key {token} is given twice.", "Merge the two, or remove one.", line)
+            _note(lines, trail, line)
+        elif token in ("[", "{"):
+            _note(lines, trail, line)
+            trail.append(0 if token == "[" else None)
+        else:
+            trail.pop() if token in ("]", "}") else _note(lines, trail, line)
+            if trail:
+                trail[-1] = trail[-1] + 1 if isinstance(trail[-1], int) else None
+    return lines
+
+
+def _note(lines: dict[Keys, int], trail: list[Any], line: int) -> None:
+    if len(trail) <= _DEEPEST_PLACED:
+        lines.setdefault(tuple(trail), line)

@@ -1,0 +1,127 @@
+"""Telling a suite file's format from its content, and finding such a file in a folder."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from skilljudge.errors import LoadError
+from skilljudge.files import read_text
+from skilljudge.reading.disk import is_file, is_folder, list_folder, name_of
+from skilljudge.reading.findings import Findings
+from skilljudge.reading.pipe_tables import pipe_tables
+from skilljudge.reading.tables import column_name
+from skilljudge.reading.yaml_text import Keys
+from skilljudge.suites.plugin import EVALS, read_plugin
+
+Format = Literal["skill-creator", "skillwalker", "triggers"]
+
+QUERY_COLUMNS = ("query", "prompt", "user_query", "user_prompt", "queries", "question")
+VERDICT_COLUMNS = ("should_trigger", "shouldtrigger", "verdict", "expected_verdict", "trigger", "expected", "label")
+PROMPT_KEYS = ("prompt", "question", "task", "query")
+EXPECTATION_KEYS = ("expectations", "assertions", "expected_behavior", "expected_behaviors")
+REFERENCE_KEYS = ("expected_output", "ground_truth")
+MARKDOWN, CSV = (".md", ".markdown"), (".csv", ".tsv")
+
+_PREFERRED: tuple[Format, ...] = ("skill-creator", "skillwalker", "triggers")
+_USUAL_NAMES: dict[str, Format] = {"evals.json": "skill-creator", "tests.json": "skillwalker"}
+_TELLING_KEYS: dict[str, Format] = {"promptFile": "skillwalker", "should_trigger": "triggers", "evals": "skill-creator"}
+_SKIPPED = ("results", "examples", "node_modules")
+
+
+def format_of(path: Path) -> Format | None:
+    """None for any other file. A damaged one is claimed where that can be told, so that its reader says why."""
+    suffix = path.suffix.lower()
+    if not is_file(path) or suffix not in (".json", *MARKDOWN, *CSV):
+        return None
+    if suffix in CSV:
+        return "triggers"
+    try:
+        text = read_text(path)
+    except LoadError:
+        return _by_name(path)
+    if suffix == ".json":
+        return _of_json(path, text)
+    headers = ([*map(column_name, table.header[1])] for table in pipe_tables(text, is_trigger_header))
+    return "triggers" if any(map(is_trigger_header, headers)) else None
+
+
+def is_trigger_header(names: Collection[str]) -> bool:
+    return any(name in names for name in QUERY_COLUMNS) and any(name in names for name in VERDICT_COLUMNS)
+
+
+def listed(value: Any) -> tuple[Keys, Any]:
+    """Where a JSON document keeps its cases or queries, and what is there."""
+    keys = [key for key in ("evals", "cases", "test_cases", "queries") if isinstance(value, dict) and key in value]
+    key = next((key for key in keys if value[key]), keys[0] if keys else None)
+    return ((key,), value[key]) if key else ((), value)
+
+
+def suite_file_in(folder: Path, formats: Collection[Format] = _PREFERRED) -> Path | None:
+    """The nearest suite file of a folder, skill or plugin. Raises LoadError if several are equally near."""
+    evals = read_plugin(folder, Findings()).evals
+    for folders in ([folder, evals], _further(folder, evals)):
+        found = {file: format_of(file) for each in dict.fromkeys(folders) for file in _candidates(each)}
+        for wanted in formats:
+            if files := [file for file, kind in found.items() if kind == wanted]:
+                return _only(folder, [file for file in files if file.name in _USUAL_NAMES] or files)
+    return None
+
+
+def _only(folder: Path, files: list[Path]) -> Path:
+    if len(files) > 1:
+        names = ", ".join(map(str, files[:10])) + (", …" if len(files) > 10 else "")
+        raise LoadError.at(folder, f"There are {len(files)} suite files here.", f"Give one of them: {names}.")
+    return files[0]
+
+
+def _further(folder: Path, evals: Path) -> Iterator[Path]:
+    for parent in (folder, evals, folder / "test-suites", folder / "skills"):
+        for name in list_folder(parent).folders if is_folder(parent) else ():
+            if name not in _SKIPPED and not name.startswith("."):
+                yield from (parent / name, parent / name / EVALS)
+
+
+def _candidates(folder: Path) -> Iterator[Path]:
+    """A table in a README or in a fixture is not taken for the folder's suite."""
+    for name in list_folder(folder).files if is_folder(folder) else ():
+        is_likely = name.lower().endswith(".json") or re.search("trigger|queries", name.lower())
+        if is_likely and not name.startswith((".", "~$")):
+            yield folder / name
+
+
+def _of_json(path: Path, text: str) -> Format | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if getattr(error, "msg", "") == "Extra data":  # JSON Lines, such as a transcript.
+            return _by_name(path)
+        told = (kind for key, kind in _TELLING_KEYS.items() if f'"{key}":' in text)
+        return _by_name(path) or next(told, None)
+    if isinstance(value, dict) and _is_skillwalker(value):
+        return "skillwalker"
+    at, rows = listed(value)
+    keys = {column_name(key) for row in _objects(rows) for key in row}
+    has_checks = bool(keys & {*EXPECTATION_KEYS, *REFERENCE_KEYS, "anti_assertions"})
+    if is_trigger_header(keys - {"expected", "label"}) and not has_checks:
+        return "triggers"
+    if has_checks or keys & {"prompt", "question", "task"}:
+        return "skill-creator"
+    if rows == [] and (at or name_of(path.parent) == EVALS):
+        return _by_name(path) or "skill-creator"
+    return "triggers" if "query" in keys else _by_name(path) or ("skill-creator" if at == ("evals",) else None)
+
+
+def _is_skillwalker(value: dict[str, Any]) -> bool:
+    tests = _objects(value.get("tests"))
+    return {"plugins", "tests"} <= value.keys() or any("promptFile" in test or "expect" in test for test in tests)
+
+
+def _objects(rows: object) -> list[dict[str, Any]]:
+    return [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
+
+
+def _by_name(path: Path) -> Format | None:
+    name = path.name.lower()
+    return "triggers" if re.fullmatch(r"(triggers?([-_]evals?)?|eval_queries)\.\w+", name) else _USUAL_NAMES.get(name)
