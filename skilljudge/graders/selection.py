@@ -55,7 +55,8 @@ class CallSelection(Spec):
         ]
         chosen = [call for call in candidates if self.status in ("any", call.status)]
         # A lost subagent log says nothing about the main agent's calls, but a lost beginning does.
-        if (doubt := run.transcript.missing_calls) and not (self.scope == "main" and "subagent" in doubt):
+        is_unaffected = self.scope == "main" and run.transcript.only_subagent_calls_missing
+        if (doubt := run.transcript.missing_calls) and not is_unaffected:
             return Selected(chosen, float("inf"), doubt)
         unanswered = 0 if self.status == "any" else sum(call.status == "unknown" for call in candidates)
         return Selected(chosen, unanswered, "Some calls have no recorded result." if unanswered else None)

@@ -36,6 +36,8 @@ class Shell:
     """A program ran, and may have done anything."""
 
     command: str
+    is_opaque: bool = False
+    """It is not shell syntax, so any file that it names may have been changed or removed."""
 
 
 Effect = Write | Edit | Delete | Shell

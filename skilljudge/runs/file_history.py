@@ -2,10 +2,11 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from skilljudge.runs.effects import TOOLS_WITH_EFFECTS, Delete, Edit, Shell, Write, effects_of
-from skilljudge.runs.transcript import Transcript
+from skilljudge.runs.effects import TOOLS_WITH_EFFECTS, Delete, Edit, Effect, Shell, Write, effects_of
+from skilljudge.runs.transcript import Call, Transcript
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]")
 _REMOVES = re.compile(r"\b(rm|mv|unlink|del|Remove-Item|Move-Item)\b|-delete\b")
@@ -37,13 +38,12 @@ class FileHistory:
         self._shell_ran = False
         if transcript.calls is None:
             self.doubt = f"This format ({transcript.format}) does not record tool calls."
-        for call in transcript.calls or ():
-            if call.tool in TOOLS_WITH_EFFECTS:
-                for effect in effects_of(call):
-                    if isinstance(effect, Shell):
-                        self._after_shell(effect.command)
-                    else:
-                        self._after_change(effect, confirmed=call.status == "succeeded")
+        for call, effects in _effects(transcript):
+            for effect in effects:
+                if isinstance(effect, Shell):
+                    self._after_shell(effect)
+                else:
+                    self._after_change(effect, confirmed=call.status == "succeeded")
 
     def relative(self, path: str) -> str | None:
         """The path within the workspace, or None if it is not known to be there."""
@@ -61,14 +61,15 @@ class FileHistory:
         path = posixpath.normpath(path)
         return None if path.split("/")[0] in ("", "..") else path
 
-    def _after_shell(self, command: str) -> None:
-        self._shell_ran = True
-        self.doubt = "A shell command ran, and may have made other files."
+    def _after_shell(self, shell: Shell) -> None:
+        command, self._shell_ran = shell.command, True
+        what = "A tool with unknown effects" if shell.is_opaque else "A shell command"
+        self.doubt = f"{what} ran, and may have made other files."
         for path, state in self.files.items():
             if "git" in command and _RESETS_FILES.search(command):
                 state.exists = state.text = None
             elif _names(command, path):
-                if _REMOVES.search(command):
+                if shell.is_opaque or _REMOVES.search(command):
                     state.exists = state.text = None
                 elif _REWRITES.search(command):
                     state.text = None
@@ -78,6 +79,7 @@ class FileHistory:
         if path is None:
             if not self._cwd:
                 self.doubt = f"The working directory is not recorded, so {change.path} cannot be placed."
+                self._forget_namesakes(change.path)
             return
         state = self.files.get(path)
         if state is None:
@@ -93,6 +95,21 @@ class FileHistory:
             state.exists, state.text = True, None if state.text is None else change.apply(state.text)
         else:
             state.exists, state.text = False, None
+
+    def _forget_namesakes(self, unplaced: str) -> None:
+        """An absolute path may be that of a file known by its relative one."""
+        for path, state in self.files.items():
+            if _as_posix(unplaced).endswith(f"/{path}"):
+                state.exists = state.text = None
+
+
+def _effects(transcript: Transcript) -> Iterator[tuple[Call, Iterable[Effect]]]:
+    calls = transcript.calls or ()
+    if transcript.is_from_claude_code:
+        return ((call, effects_of(call)) for call in calls if call.tool in TOOLS_WITH_EFFECTS)
+    from skilljudge.runs.other_effects import effects_of_any_tool
+
+    return ((call, effects_of_any_tool(call)) for call in calls)
 
 
 def _as_posix(path: str) -> str:

@@ -9,6 +9,8 @@ from skilljudge.runs.transcript import Message
 
 AGENT_TOOLS = ("Agent", "Task")
 _TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
+_SKILL_FILE = r"([\w.:-]{1,100})[/\\]+SKILL\.md"
+_INJECTED_SKILL = r"\s*<skill>\s*<name>([^<]+)</name>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +40,17 @@ def skill_loads(run: Run) -> list[Load]:
             None if call.status == "unknown" else call.status == "succeeded",
         )
         for call in run.calls
-        if call.tool == "Skill" and (name := call.argument("skill", "command"))
+        if call.tool in ("Skill", "activate_skill", "skill") and (name := call.argument("skill", "command", "name"))
     ]
-    return [*_typed_commands(run), *calls]
+    return [*_typed_commands(run), *calls, *(() if run.transcript.is_from_claude_code else _loads_without_a_tool(run))]
+
+
+def _loads_without_a_tool(run: Run) -> list[Load]:
+    """Codex injects a skill that the user names, and otherwise reads its file, which may or may not be a load."""
+    injected = (step.text for step in run.transcript.steps if isinstance(step, Message) and step.role == "system")
+    named = [found[1] for text in injected if (found := re.match(_INJECTED_SKILL, text))]
+    read = [name for call in run.calls for name in re.findall(_SKILL_FILE, str(call.input))]
+    return [*(Load(name, "typed command", True) for name in named), *(Load(name, "call", None) for name in read)]
 
 
 def agent_loads(run: Run) -> list[Load]:

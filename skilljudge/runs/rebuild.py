@@ -12,7 +12,7 @@ _FIX = "No workspace was saved; save it beside the transcript as workspace/."
 
 
 class RebuiltWorkspace(Workspace):
-    """What the Write and Edit calls show. `before` is None if what a scaffold made is not known."""
+    """What the calls that write files show. `before` is None if what a scaffold made is not known."""
 
     note = " (Files rebuilt from the tool calls.)"
 
@@ -61,8 +61,8 @@ class RebuiltWorkspace(Workspace):
         return None
 
     def _paths_read(self) -> set[str]:
-        reads = (c for c in self._transcript.calls or () if c.tool == "Read" and c.status == "succeeded")
-        paths = (self._history.relative(call.argument("file_path") or "..") for call in reads)
+        reads = (c for c in self._transcript.calls or () if c.tool in ("Read", "read_file") and c.status == "succeeded")
+        paths = (self._history.relative(call.argument("file_path", "absolute_path", "path") or "..") for call in reads)
         return {path for path in paths if path}
 
 

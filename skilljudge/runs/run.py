@@ -1,6 +1,6 @@
 """One attempt at a case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +40,23 @@ class Run:
         steps: list[Message | Call] = [*asked, Message("assistant", reply)]
         return cls(Transcript("reply", steps, calls=None, reply=reply, last_message=reply), files=files)
 
+    @classmethod
+    def from_messages(
+        cls,
+        messages: Iterable[object],
+        *,
+        files: Path | Mapping[str, str | bytes] | None = None,
+        ending: Ending | None = None,
+    ) -> "Run":
+        """A run from a list of messages, a request body or a response. Raises UsageError if they cannot be read.
+
+        They may be dicts, or objects of the anthropic, openai and claude-agent-sdk packages, and are copied.
+        `ending` says how the run ended, where the messages do not.
+        """
+        from skilljudge.runs.in_memory import read_messages
+
+        return cls(read_messages(messages, ending), files=dict(files) if isinstance(files, Mapping) else files)
+
     @property
     def ending(self) -> Ending:
         """How the attempt ended."""
@@ -59,10 +76,12 @@ class Run:
     def calls(self) -> list[Call]:
         """Every attempt to use a tool. Raises GradingError if the format does not record them."""
         if self.transcript.calls is None:
+            fix = "Save the run with `--output-format stream-json --verbose`."
+            if self.transcript.format == "atif":
+                fix = "This agent writes its actions in its messages, and no `tool_calls`."
             raise GradingError(
                 "not_recorded",
-                f"Tool calls are not recorded in this format ({self.transcript.format}). "
-                "Save the run with `--output-format stream-json --verbose`.",
+                f"Tool calls are not recorded in this format ({self.transcript.format}). {fix}",
             )
         return self.transcript.calls
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Ending = Literal["completed", "max_turns", "refused", "aborted", "incomplete", "broken"]
+Role = Literal["user", "assistant", "system"]
 Status = Literal["succeeded", "failed", "denied", "unknown"]
 
 
@@ -35,7 +36,7 @@ class Call(Struct, gc=False):
 class Message(Struct, gc=False):
     """One turn of text. `system` is text that the program put in, such as a skill's body."""
 
-    role: Literal["user", "assistant", "system"]
+    role: Role
     text: str
     subagent: str | None = None
 
@@ -70,6 +71,8 @@ class Transcript:
     """None if the format does not record tool calls."""
     missing_calls: str | None = None
     """Why there may have been more calls than `calls` holds."""
+    only_subagent_calls_missing: bool = False
+    """Despite `missing_calls`, the main agent's calls are all there."""
     reply: str = ""
     """The main agent's whole final message."""
     last_message: str = ""
@@ -91,6 +94,16 @@ class Transcript:
         """Stands in for a transcript that could not be read."""
         return cls("unknown", calls=None, ending="broken", ending_detail=why)
 
+    @classmethod
+    def refused_format(cls, name: str) -> "Transcript":
+        """Stands in for a transcript in a format that is known and not read."""
+        return cls.broken(f"This is {name}, a format that skilljudge does not read.")
+
+    @property
+    def is_from_claude_code(self) -> bool:
+        """Whether the tools are Claude Code's, so that their names and results can be relied on."""
+        return self.format.startswith("claude-")
+
     @property
     def prompt(self) -> str | None:
         """The user's last message, in the formats that record it."""
@@ -98,6 +111,17 @@ class Transcript:
             if isinstance(step, Message) and step.role == "user" and step.subagent is None:
                 return step.text
         return None
+
+    def lacks_calls(self, why: str, *, only_in_subagents: bool = False) -> None:
+        """Record that there may have been more calls. A doubt about the main agent outranks one about subagents."""
+        if not self.missing_calls or (self.only_subagent_calls_missing and not only_in_subagents):
+            self.missing_calls, self.only_subagent_calls_missing = why, only_in_subagents
+
+    def stops_mid_turn(self) -> None:
+        """Record that the last message, though it looks final, is not."""
+        if self.ending == "completed":
+            self.end("incomplete", "The transcript stops in the middle of a turn.")
+            self.ending_is_inferred = True
 
     def end(self, ending: Ending, detail: str | None = None) -> None:
         """Record an ending that the transcript itself shows."""

@@ -1,8 +1,9 @@
 """One reader for each transcript format, chosen by content."""
 
-from typing import Protocol
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
 
-from skilljudge.runs.formats import claude_session, claude_stream
 from skilljudge.runs.source import Json, Source
 from skilljudge.runs.transcript import Transcript
 
@@ -17,12 +18,39 @@ class Format(Protocol):
         """The transcript."""
 
 
-FORMATS: tuple[Format, ...] = (claude_stream, claude_session)
+# Modules of this package, in the order tried. Each is imported only when those before it have declined a record.
+FORMATS = (
+    "claude_stream",
+    "claude_session",
+    "atif",
+    "codex_exec",
+    "codex_rollout",
+    "gemini_session",
+    "gemini_stream",
+    "refused",
+    "openai_chat",
+    "anthropic_messages",
+    "openai_responses",
+)
+
+
+@cache
+def _reader(name: str) -> Format:
+    return cast(Format, import_module(f"{__name__}.{name}"))
+
+
+def _reader_of(source: Source) -> Format | None:
+    for record in source.peek():
+        for reader in map(_reader, FORMATS):
+            if reader.recognises(record):
+                return reader
+    plain = _reader("plain_messages")
+    return plain if any(map(plain.recognises, source.records)) else None
 
 
 def read_transcript(source: Source) -> Transcript:
     """The transcript in any format. What cannot be read gives one whose ending is `broken`."""
-    reader = next((reader for record in source.peek() for reader in FORMATS if reader.recognises(record)), None)
+    reader = _reader_of(source)
     if reader is None:
         return Transcript.broken(_why_unreadable(source))
     try:
@@ -38,6 +66,8 @@ def read_transcript(source: Source) -> Transcript:
 def _why_unreadable(source: Source) -> str:
     if not source.data.strip():
         return "The file is empty."
+    if source.data.startswith(b"PK\3\4"):
+        return "This is a zip archive, such as an Inspect `.eval` log, which skilljudge does not read."
     if b"\0" in source.data[:4096]:
         return "The file is binary or UTF-16. Save the transcript as UTF-8."
     if not source.records:

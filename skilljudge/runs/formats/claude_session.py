@@ -16,7 +16,8 @@ _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
 
 def recognises(record: Json) -> bool:
     in_a_session = "sessionId" in record or "parentUuid" in record
-    return in_a_session and record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
+    is_a_turn = record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
+    return in_a_session and is_a_turn and "parts" not in record["message"]  # Qwen Code's rows have `parts`.
 
 
 def read(source: Source) -> Transcript:
@@ -29,7 +30,8 @@ def read(source: Source) -> Transcript:
     transcript.cli_version = next((str(row.version) for row in rows if row.version), None)
     transcript.usage = _usage(rows)
     started = _started_subagents(rows, session.conversation.calls_by_id)
-    transcript.missing_calls = transcript.missing_calls or _unrecorded_subagent(rows, started)
+    if unrecorded := _unrecorded_subagent(rows, started):
+        transcript.lacks_calls(unrecorded, only_in_subagents=True)
     if ending := session.ending or (_MID_TURN if _a_subagent_spoke_last(rows, started) else None):
         transcript.end(*ending)
         transcript.ending_is_inferred = ending is _MID_TURN

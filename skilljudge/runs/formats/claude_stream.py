@@ -80,6 +80,8 @@ def read(source: Source) -> Transcript:
         elif kind == "system":
             _note(event, conversation)
             refused = refused or event.subtype == "model_refusal_no_fallback"
+        elif kind == "tool_call":  # Cursor's stream is like Claude's in all but its calls.
+            return Transcript.refused_format("a Cursor stream")
     transcript = conversation.finish()
     if starts:
         _read_start(starts[0], transcript)
@@ -92,7 +94,7 @@ def read(source: Source) -> Transcript:
     if not starts and not transcript.steps and results:
         transcript.calls, transcript.last_message = None, transcript.reply
     elif not starts and (transcript.usage.turns or 0) > len(transcript.calls or ()) + len(results):
-        transcript.missing_calls = "The stream lacks its start, and its result counts more turns than it holds."
+        transcript.lacks_calls("The stream lacks its start, and its result counts more turns than it holds.")
     if transcript.calls is None or source.data[:64].lstrip().startswith(b"["):
         transcript.format, transcript.stream = "claude-json", None
     return transcript

@@ -13,7 +13,7 @@ _DENIAL = re.compile(
     r"|Claude requested permissions? to",
     re.DOTALL,
 )
-_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _LOADING_TOOLS = frozenset({"Skill", "Agent", "Task"})
 _TOKEN_KEYS = (
     *("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
@@ -90,7 +90,7 @@ class Conversation:
         """Add a reply, or one of the records that a reply is spread over."""
         content = message.content
         for block in [Block("text", text=content)] if isinstance(content, str) else content or ():
-            if block.type in _CALL_BLOCKS:
+            if block.type in CALL_BLOCKS:
                 if self._ids_are_unique and block.id and block.id in self.calls_by_id:
                     continue
                 call = Call(block.name or "", {} if block.input is None else block.input, "unknown", "", subagent)
@@ -156,7 +156,7 @@ class Conversation:
         call = self.calls_by_id.get(block.tool_use_id)
         if call is None:
             if block.tool_use_id:
-                self.transcript.missing_calls = "The transcript has the result of a call that it does not hold."
+                self.transcript.lacks_calls("The transcript has the result of a call that it does not hold.")
             return
         content = block.content
         call.output = content if isinstance(content, str) else result_text(content)

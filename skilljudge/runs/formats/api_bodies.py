@@ -1,0 +1,52 @@
+"""What the model APIs share: a conversation is a list of messages, a request body or a response."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from skilljudge.runs.source import Json
+from skilljudge.runs.transcript import Ending, Transcript
+
+_CUT_SHORT: tuple[Ending, str] = ("incomplete", "The model's last answer was cut short.")
+_REFUSED: tuple[Ending, str] = ("refused", "The model refused.")
+_STOP_REASONS = {
+    **dict.fromkeys(("max_tokens", "length", "pause_turn", "model_context_window_exceeded"), _CUT_SHORT),
+    **dict.fromkeys(("max_output_tokens", "incomplete", "in_progress", "queued", "cancelled"), _CUT_SHORT),
+    **dict.fromkeys(("refusal", "content_filter"), _REFUSED),
+    **dict.fromkeys(("error", "failed"), ("broken", "The API gave an error.")),
+}
+
+
+def messages_in(record: Json) -> list[Json]:
+    """The messages of a request body, or the record itself. It never raises, so that recognisers can use it."""
+    held = record.get("messages")
+    return [message for message in held if isinstance(message, dict)] if isinstance(held, list) else [record]
+
+
+def parts_in(record: Json) -> Iterator[Json]:
+    """The content blocks of a request body or a message."""
+    for message in messages_in(record):
+        if isinstance(content := message.get("content"), list):
+            yield from (part for part in content if isinstance(part, dict))
+
+
+def unwrapped(records: list[Json], key: str) -> Iterator[Any]:
+    """The records, with a request body replaced by what it holds under `key`."""
+    if sum(key in record and "type" not in record for record in records) > 1:
+        raise ValueError("the file holds several conversations; save each in a file of its own")
+    for record in records:
+        held = record[key] if key in record and "type" not in record else [record]
+        yield from [{"role": "user", "content": held}] if isinstance(held, str) and key == "input" else held
+
+
+def is_api_error(record: Json) -> bool:
+    """Whether the API sent this in place of an answer."""
+    return bool(record.get("error")) and record.get("type") in (None, "error") and "role" not in record
+
+
+def conclude(transcript: Transcript, stop_reason: Any) -> Transcript:
+    """Set the ending from why the model stopped, if the last record says, and else from the last step."""
+    if ending := _STOP_REASONS.get(stop_reason):
+        transcript.end(*ending)
+    else:
+        transcript.infer_ending()
+    return transcript

@@ -1,0 +1,89 @@
+"""Harbor's Agent Trajectory Interchange Format."""
+
+import re
+
+from skilljudge.runs.formats.steps import Steps, decoded, number, output_text
+from skilljudge.runs.source import Json, Source
+from skilljudge.runs.transcript import Call, Role, Transcript
+
+_ROLES: dict[str, Role] = {"system": "system", "user": "user", "agent": "assistant"}
+_FINISHING_TOOLS = ("finish", "mark_task_complete", "submit")
+_FINISHES_IN_TEXT = re.compile(r'"task_complete":\s*true|<task_complete>\s*true|<function=finish>')
+
+
+def recognises(record: Json) -> bool:
+    return str(record.get("schema_version")).startswith("ATIF")
+
+
+def read(source: Source) -> Transcript:
+    if len(source.records) > 1:
+        raise ValueError("the file holds several trajectories; save each in a file of its own")
+    trajectory, steps = source.records[0], Steps("atif")
+    _add_trajectory(steps, trajectory, None)
+    transcript = steps.finish()
+    turns = [step for step in trajectory["steps"] if step["source"] == "agent"]
+    # Some agents write their actions in the message, so only a lone reply proves that there were none.
+    if not steps.calls and (len(turns) != 1 or _results(turns[0])):
+        transcript.calls, transcript.missing_calls = None, None
+    metrics = trajectory.get("final_metrics")
+    transcript.model = str((trajectory.get("agent") or {}).get("model_name") or "") or None
+    transcript.usage.turns = len(turns)
+    transcript.usage.tokens = number(metrics, "total_prompt_tokens", "total_completion_tokens")
+    transcript.usage.cost_usd = number(metrics, "total_cost_usd")
+    _end(transcript, trajectory)
+    return transcript
+
+
+def _add_trajectory(steps: Steps, trajectory: Json, subagent: str | None) -> None:
+    children = trajectory.get("subagent_trajectories") or ()
+    unread = {str(child.get("trajectory_id") or place): child for place, child in enumerate(children)}
+    embedded = set(unread)
+    for step in trajectory["steps"]:
+        _add_step(steps, step, subagent or ("subagent" if (step.get("extra") or {}).get("is_sidechain") else None))
+        for reference in (r for result in _results(step) for r in result.get("subagent_trajectory_ref") or ()):
+            name = reference.get("trajectory_id")
+            if name in unread:
+                _add_trajectory(steps, unread.pop(name), name)
+            elif name not in embedded:
+                steps.transcript.lacks_calls("A subagent's calls are in another file.", only_in_subagents=True)
+    for name, child in unread.items():
+        _add_trajectory(steps, child, name)
+
+
+def _results(step: Json) -> list[Json]:
+    return list((step.get("observation") or {}).get("results") or ())
+
+
+def _add_step(steps: Steps, step: Json, subagent: str | None) -> None:
+    steps.say(_ROLES[step["source"]], steps.text_of(step.get("message")), subagent)
+    made, results = step.get("tool_calls") or [], _results(step)
+    for call in made:
+        steps.call(call.get("tool_call_id"), call.get("function_name"), decoded(call.get("arguments")), subagent)
+    for place, result in enumerate(results):
+        # A result need not name its call. If there is one for each, they are in order.
+        key = result.get("source_call_id") or (made[place].get("tool_call_id") if len(made) == len(results) else None)
+        if key:
+            _answer(steps, key, result, (step.get("extra") or {}) if len(results) == 1 else {})
+        elif not made and step["source"] == "agent":
+            steps.transcript.lacks_calls("A step has a result but no call: its action is only in its text.")
+    if step.get("is_copied_context"):
+        steps.transcript.lacks_calls("This continues another file, which has the earlier calls.")
+
+
+def _answer(steps: Steps, key: object, result: Json, of_the_step: Json) -> None:
+    output, extra = output_text(result.get("content")), {**of_the_step, **(result.get("extra") or {})}
+    flagged = extra.get("is_error") or extra.get("tool_result_is_error") or result.get("is_error")
+    steps.answer(key, output, "failed" if flagged else None)
+
+
+def _end(transcript: Transcript, trajectory: Json) -> None:
+    last = next((step for step in reversed(transcript.steps) if step.subagent is None), None)
+    turn: Json = next((step for step in reversed(trajectory["steps"]) if step["source"] != "system"), {})
+    if following := trajectory.get("continued_trajectory_ref"):
+        transcript.end("incomplete", f"The run continues in {following}.")
+    elif isinstance(last, Call) and last.tool in _FINISHING_TOOLS and last.status != "failed":
+        transcript.reply = transcript.last_message = last.argument("message") or transcript.reply
+    else:
+        transcript.infer_ending()
+        if _results(turn) and not _FINISHES_IN_TEXT.search(transcript.reply):
+            transcript.stops_mid_turn()

@@ -1,0 +1,119 @@
+"""The session log that Codex keeps on disk."""
+
+import re
+
+from skilljudge.runs.formats.openai_responses import add_item
+from skilljudge.runs.formats.steps import Steps, number
+from skilljudge.runs.source import Json, Source
+from skilljudge.runs.transcript import Call, Ending, Transcript
+
+_INJECTED = re.compile(
+    r"\s*(<(environment_context|user_instructions|turn_aborted|skill|user_shell_command|subagent_notification)>"
+    r"|# AGENTS\.md instructions)"
+)
+_STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
+_CALL_ENDS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end")
+_SCRIPT_TOOLS = ("exec", "js_repl")
+
+
+def recognises(record: Json) -> bool:
+    is_wrapped = record.get("type") in ("session_meta", "turn_context", "response_item", "event_msg")
+    return (is_wrapped and "payload" in record) or _is_old_header(record)
+
+
+def _is_old_header(record: Json) -> bool:
+    """Early logs have a bare header, and then bare items."""
+    return "type" not in record and (
+        record.get("record_type") == "state" or record.keys() >= {"timestamp", "instructions"}
+    )
+
+
+def read(source: Source) -> Transcript:
+    rollout = _Rollout()
+    for record in source.records:
+        rollout.add(record)
+    transcript = rollout.steps.finish()
+    if not any(record.get("type") == "session_meta" or _is_old_header(record) for record in source.records):
+        transcript.lacks_calls("The log lacks its start.")
+    if any(call.tool in _SCRIPT_TOOLS for call in rollout.steps.calls):
+        transcript.lacks_calls("The agent ran a script that can call tools, and the log does not list those calls.")
+    if rollout.ending:
+        transcript.end(*rollout.ending)
+    else:
+        transcript.infer_ending()
+        if rollout.is_mid_turn:
+            transcript.stops_mid_turn()
+    return transcript
+
+
+class _Rollout:
+    def __init__(self) -> None:
+        self.steps = Steps("codex-rollout")
+        self.ending: tuple[Ending, str] | None = None
+        self.is_mid_turn = False
+        self._call_ids: set[object] = set()
+        self._failed_ids: set[object] = set()
+        self._processes: dict[str, Call] = {}
+
+    def add(self, record: Json) -> None:
+        kind = record.get("type")
+        if kind == "response_item":
+            self._add_item(record["payload"])
+        elif kind == "event_msg":
+            self._add_event(record["payload"])
+        elif kind in ("session_meta", "turn_context"):
+            self._add_context(record["payload"])
+        elif "payload" in record:
+            self.steps.skip(record)
+        elif not _is_old_header(record):
+            self._add_item(record)
+
+    def _add_context(self, context: Json) -> None:
+        for key in ("cwd", "model", "cli_version"):
+            if isinstance(context.get(key), str) and not getattr(self.steps.transcript, key):
+                setattr(self.steps.transcript, key, context[key])
+
+    def _add_item(self, item: Json) -> None:
+        role = item.get("role")
+        self._call_ids.add(item.get("call_id"))
+        if role == "user" and _INJECTED.match(text := self.steps.text_of(item.get("content"))):
+            self.steps.say("system", text)
+        # The log keeps the turns that were compacted.
+        elif item.get("type") not in ("compaction", "compaction_summary") and (call := add_item(self.steps, item)):
+            self._after_result(call, item.get("call_id"))
+        if role == "assistant":
+            self.ending = None
+            if phase := item.get("phase"):
+                self.is_mid_turn = phase != "final_answer"
+
+    def _after_result(self, call: Call, call_id: object) -> None:
+        if call.status == "succeeded" and call_id in self._failed_ids:
+            call.status = "failed"
+        if call.tool == "exec_command" and (running := _STILL_RUNNING.search(call.output[:300])):
+            self._processes[running[1]] = call
+        # A slow command's exit code comes in the result of a later poll.
+        elif call.tool == "write_stdin" and call.status == "failed" and isinstance(call.input, dict):
+            self._processes.get(str(call.input.get("session_id")), call).status = "failed"
+
+    def _add_event(self, event: Json) -> None:
+        """Events repeat the items, so only what the items lack is taken from them."""
+        kind = event.get("type")
+        if kind in ("task_started", "turn_started"):
+            self.is_mid_turn, self.ending = True, None
+        elif kind == "turn_aborted":
+            self.ending = ("incomplete", f"The turn was stopped: {event.get('reason')}.")
+        elif kind == "error" or (kind in ("task_complete", "turn_complete") and event.get("error")):
+            self.ending = ("broken", f"The run failed: {event.get('message') or event.get('error')!s:.500}")
+        elif kind in ("task_complete", "turn_complete"):
+            self.is_mid_turn = False
+        elif kind == "token_count" and isinstance(info := event.get("info"), dict):
+            self.steps.transcript.usage.tokens = number(info.get("total_token_usage"), "total_tokens")
+        elif kind in _CALL_ENDS:
+            self._note_end_of_call(event)
+
+    def _note_end_of_call(self, event: Json) -> None:
+        if event.get("call_id") not in self._call_ids and event.get("source") != "user_shell":
+            self.steps.transcript.lacks_calls("The log has the end of a call that it does not hold.")
+        result = event.get("result") or {}
+        if event.get("success") is False or "Err" in result or (result.get("Ok") or {}).get("isError"):
+            self._failed_ids.add(event.get("call_id"))

@@ -1,0 +1,111 @@
+"""The session that Gemini CLI saves: one JSON document, or in newer versions JSON Lines of updates."""
+
+import re
+from typing import Any
+
+from skilljudge.runs.formats.outcomes import stated_status
+from skilljudge.runs.formats.steps import Steps, number, output_text, total
+from skilljudge.runs.source import Json, Source
+from skilljudge.runs.transcript import Call, Status, Transcript
+
+_DENIAL = re.compile(r"did not allow|user denied|denied by policy|requires user confirmation", re.IGNORECASE)
+
+
+def recognises(record: Json) -> bool:
+    held = record.get("messages")
+    holds_turns = isinstance(held, list) and any(isinstance(m, dict) and m.get("type") == "gemini" for m in held)
+    return holds_turns or record.get("type") == "gemini" or record.keys() >= {"sessionId", "projectHash"}
+
+
+def read(source: Source) -> Transcript:
+    steps = Steps("gemini-session")
+    messages = _messages(source.records)
+    for message in messages:
+        _add(steps, message)
+    transcript = steps.finish()
+    if not any("sessionId" in record or "messages" in record for record in source.records):
+        transcript.lacks_calls("The log lacks its start.")
+    replies = [message for message in messages if message.get("type") == "gemini"]
+    transcript.model = next((reply["model"] for reply in replies if isinstance(reply.get("model"), str)), None)
+    transcript.usage.turns = len(replies)
+    transcript.usage.tokens = total([number(reply.get("tokens"), "total") for reply in replies])
+    _end(transcript, [message for message in messages if message.get("type") in ("user", "gemini", "error")])
+    return transcript
+
+
+def _end(transcript: Transcript, turns: list[Json]) -> None:
+    if turns and turns[-1]["type"] == "error":
+        transcript.end("broken", f"The run failed: {output_text(turns[-1].get('content'))[:500]}")
+        return
+    transcript.infer_ending()
+    if turns and turns[-1].get("rewound"):
+        transcript.stops_mid_turn()
+
+
+def _messages(records: list[Json]) -> list[Json]:
+    """Each message in its last version. Those that were taken back are kept and marked, since their calls ran."""
+    by_id: dict[object, Json] = {}
+    for record in records:
+        if "$rewindTo" in record:
+            ids = list(by_id)
+            _take_back(by_id, ids[ids.index(record["$rewindTo"]) if record["$rewindTo"] in by_id else 0 :])
+        elif patch := record.get("$patch"):
+            _take_back(by_id, patch.get("removeIds", ()))
+            for update in (patch, *patch.get("updates", ())):
+                if update.get("id") in by_id:
+                    _update(by_id[update["id"]], update)
+        else:
+            is_header = "type" not in record and record.keys() & {"$set", "sessionId", "messages"}
+            for message in record.get("$set", record).get("messages", ()) if is_header else [record]:
+                _update(by_id.setdefault(message.get("id") or len(by_id), {}), message)
+    return list(by_id.values())
+
+
+def _take_back(by_id: dict[object, Json], ids: Any) -> None:
+    for key in by_id.keys() & ids:
+        by_id[key]["rewound"] = True
+
+
+def _update(message: Json, update: Json) -> None:
+    """An update may hold only some of the calls, and only some keys of each."""
+    calls = message.get("toolCalls", [])
+    earlier = {call.get("id"): call for call in calls}
+    for call in update.get("toolCalls") or ():
+        if call.get("id") in earlier:
+            earlier[call.get("id")].update(call)
+        else:
+            calls.append(dict(call))
+    message.update(update, toolCalls=calls)
+
+
+def _add(steps: Steps, message: Json) -> None:
+    kind, content = message.get("type"), message.get("content")
+    if kind in ("user", "gemini"):
+        # Newer versions repeat each result as a part of a user message.
+        parts = [p for p in content if "functionResponse" not in p] if isinstance(content, list) else content
+        if parts and not message.get("rewound"):
+            steps.say("user" if kind == "user" else "assistant", steps.text_of(parts))
+        for made in message["toolCalls"]:
+            call = steps.call(None, made.get("name"), made.get("args"))
+            call.output = _result_text(made.get("result"))
+            call.status = call_status(call, made.get("status"))
+    elif kind not in ("info", "warning", "error") or message["toolCalls"]:
+        steps.skip(message)
+
+
+def _result_text(result: Any) -> str:
+    if isinstance(result, list):
+        return "\n".join(map(_result_text, result))
+    if not isinstance(result, dict):
+        return output_text(result)
+    response = result.get("functionResponse", {}).get("response", {})
+    return output_text(response.get("error") or response.get("output", response or result.get("text")))
+
+
+def call_status(call: Call, recorded: object) -> Status:
+    """Gemini says "success" of any command that started, so there the exit code decides."""
+    if recorded == "success":
+        return stated_status(call.output) if call.tool == "run_shell_command" else "succeeded"
+    if recorded in ("error", "cancelled"):
+        return "denied" if _DENIAL.search(call.output[:300]) else "failed"
+    return "unknown"

@@ -1,0 +1,20 @@
+"""Turns of text with no calls, which look the same in several APIs."""
+
+from skilljudge.runs.formats import anthropic_messages, openai_chat
+from skilljudge.runs.formats.api_bodies import messages_in
+from skilljudge.runs.source import Json, Source
+from skilljudge.runs.transcript import Transcript
+
+
+def recognises(record: Json) -> bool:
+    return any("role" in message and "content" in message for message in messages_in(record))
+
+
+def read(source: Source) -> Transcript:
+    """Either reader gives the same steps, so a guess decides only the format's name."""
+    first = source.records[0]
+    if "model" in first:
+        is_anthropic = "claude" in str(first["model"]) or "system" in first
+    else:
+        is_anthropic = all(m.get("role") in ("user", "assistant") for r in source.records for m in messages_in(r))
+    return anthropic_messages.read(source) if is_anthropic else openai_chat.read(source)
