@@ -31,12 +31,17 @@ if TYPE_CHECKING:
     from skilljudge.suites.case import Case
     from skilljudge.suites.example import Example
     from skilljudge.suites.loading import load_suite
+    from skilljudge.suites.saving import save_suite
     from skilljudge.suites.suite import Suite
+    from skilljudge.suites.triggers import load_triggers
     from skilljudge.workflows.calibration.calibrate import acalibrate, calibrate
     from skilljudge.workflows.calibration.results import CalibrationResult
+    from skilljudge.workflows.live.run import arun, run
     from skilljudge.workflows.replay import agrade, areplay, grade, replay
     from skilljudge.workflows.results import ReplayResult, RunResult
     from skilljudge.workflows.stored import load_result
+    from skilljudge.workflows.triggering.results import TriggerResult
+    from skilljudge.workflows.triggering.triggers import atriggers, triggers
 
 __version__ = "0.1.0"
 
@@ -73,18 +78,25 @@ __all__ = [
     "ToolInput",
     "ToolOrder",
     "ToolUsed",
+    "TriggerResult",
     "UsageError",
     "Verdict",
     "Vote",
     "acalibrate",
     "agrade",
     "areplay",
+    "arun",
+    "atriggers",
     "calibrate",
     "grade",
     "load_result",
     "load_run",
     "load_suite",
+    "load_triggers",
     "replay",
+    "run",
+    "save_suite",
+    "triggers",
 ]
 
 # Each name is imported on first use, so that `--help` and the pytest plugin start at once.
@@ -116,12 +128,17 @@ _HOMES = {
     "suites.case": ["Case"],
     "suites.example": ["Example"],
     "suites.loading": ["load_suite"],
+    "suites.saving": ["save_suite"],
     "suites.suite": ["Suite"],
+    "suites.triggers": ["load_triggers"],
     "workflows.calibration.calibrate": ["acalibrate", "calibrate"],
     "workflows.calibration.results": ["CalibrationResult"],
+    "workflows.live.run": ["arun", "run"],
     "workflows.replay": ["agrade", "areplay", "grade", "replay"],
     "workflows.results": ["ReplayResult", "RunResult"],
     "workflows.stored": ["load_result"],
+    "workflows.triggering.results": ["TriggerResult"],
+    "workflows.triggering.triggers": ["atriggers", "triggers"],
 }
 
 if not TYPE_CHECKING:

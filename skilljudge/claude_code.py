@@ -1,11 +1,16 @@
 """Finding and starting the user's Claude Code program."""
 
 import os
+import re
 import shutil
+from collections.abc import Sequence
 
 from skilljudge.errors import UsageError
+from skilljudge.process import run_program, scratch_folder
 
 PROGRAM_VARIABLE = "SKILLJUDGE_CLAUDE"
+TESTED_VERSION = "2.1.358"
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 # Set inside a Claude Code session. A child that inherits them takes itself for part of that session.
 _SESSION_VARIABLES = (
     "CLAUDECODE",
@@ -31,3 +36,29 @@ def child_environment() -> dict[str, str]:
     """The user's environment, which holds their login, for a child that is its own session."""
     inherited = {name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES}
     return inherited | {"DISABLE_AUTOUPDATER": "1"}
+
+
+def has_key() -> bool:
+    """Whether the environment alone lets Claude Code in, so that no stored login is needed."""
+    return any(os.environ.get(name) for name in _KEY_VARIABLES)
+
+
+def require_ready(claude: str, help_arguments: Sequence[str], needed_flags: Sequence[str]) -> None:
+    """Raise UsageError, before anything is spent, if the program is too old or is not logged in."""
+    with scratch_folder() as folder:
+
+        def ask(*arguments: str) -> str:
+            try:
+                done = run_program([claude, *arguments], cwd=folder, env=child_environment(), timeout=60)
+            except OSError as error:
+                raise UsageError(f"{claude} cannot start: {error}. Install Claude Code again.") from error
+            return done.stdout.decode(errors="replace")
+
+        usage = ask(*help_arguments, "--help")
+        if missing := [flag for flag in needed_flags if flag not in usage]:
+            raise UsageError(
+                f"This Claude Code ({ask('--version').strip()[:40]}) is too old: it has no {missing[0]}. "
+                f"Run `claude update`. skilljudge is tested with {TESTED_VERSION}."
+            )
+        if not has_key() and re.search(r'"loggedIn":\s*false', ask("auth", "status")):
+            raise UsageError("Claude Code is not logged in. Run `claude auth login`, or set ANTHROPIC_API_KEY.")

@@ -7,12 +7,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
+_POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +45,32 @@ class Child:
     """A running program. Its output goes to files, so it can never block on a full pipe."""
 
     process: subprocess.Popen[bytes]
-    stdout: IO[bytes]
-    stderr: IO[bytes]
+    stdout: Path
+    stderr: Path
+
+    async def wait(self, timeout: float, until: Callable[[], object] = lambda: False) -> None:
+        """Until it exits, the time is up, or `until` is true."""
+        import asyncio
+
+        deadline = time.monotonic() + timeout
+        while self.process.poll() is None and time.monotonic() < deadline and not until():
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def interrupt(self, patience: float) -> None:
+        """Press Ctrl-C for it, and give it that many seconds to stop its own children and exit."""
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            if sys.platform == "win32":
+                self.process.send_signal(signal.CTRL_BREAK_EVENT)
+            else:
+                self.process.send_signal(signal.SIGINT)
+            self.process.wait(patience)
 
     def finish(self) -> Finished:
         """Stop whatever still runs, and collect the output."""
         code = self.process.poll()
         _stop_tree(self.process)
-        self.stdout.seek(0)
-        self.stderr.seek(0)
-        return Finished(code, self.stdout.read(MAX_OUTPUT_BYTES), self.stderr.read(MAX_OUTPUT_BYTES))
+        with self.stdout.open("rb") as out, self.stderr.open("rb") as err:
+            return Finished(code, out.read(MAX_OUTPUT_BYTES), err.read(MAX_OUTPUT_BYTES))
 
 
 @contextlib.contextmanager
@@ -62,23 +79,36 @@ def started(command: str | Sequence[str], *, cwd: Path, env: Mapping[str, str], 
     if not isinstance(command, str):
         # `which` finds the .cmd shims that npm installs on Windows.
         command = [shutil.which(command[0], path=env.get("PATH")) or command[0], *command[1:]]
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        given.write(stdin)
-        given.seek(0)
-        process = subprocess.Popen(
-            command,
-            shell=isinstance(command, str),
-            cwd=cwd,
-            env=env,
-            stdin=given,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
+    with scratch_folder() as folder:
+        (folder / "in").write_bytes(stdin)
+        with (
+            (folder / "in").open("rb") as given,
+            (folder / "out").open("wb") as out,
+            (folder / "err").open("wb") as err,
+        ):
+            process = subprocess.Popen(
+                command,
+                shell=isinstance(command, str),
+                cwd=cwd,
+                env=env,
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
         try:
-            yield Child(process, out, err)
+            yield Child(process, folder / "out", folder / "err")
         finally:
             _stop_tree(process)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private folder for a child, which is removed afterwards even if the child took away its permissions."""
+    # The name is short because a sandbox puts sockets below it, and their paths are limited.
+    with tempfile.TemporaryDirectory(prefix="sj-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
 
 
 def _stop_tree(process: subprocess.Popen[bytes]) -> None:

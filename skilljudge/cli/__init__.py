@@ -4,17 +4,18 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from skilljudge import __version__
-from skilljudge.cli import calibrate, label, replay, show
+from skilljudge.cli import calibrate, label, replay, run, show, triggers
 from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG, INTERRUPTED
 from skilljudge.cli.flags import Flags
 from skilljudge.errors import SkillJudgeError
 
-COMMANDS = (replay, calibrate, label, show)
+COMMANDS = (replay, run, triggers, calibrate, label, show)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -53,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         print(
-            "\nInterrupted. What was paid for is kept, and the same command goes on from there.",
+            "\nInterrupted. What was paid for is kept: repeat the command, and add --resume to `run`.",
             file=sys.stderr,
         )
         return INTERRUPTED
@@ -82,6 +83,7 @@ def run_and_exit() -> None:
     """The program's entry point."""
     # Modules and results live to the end, so collecting often, or at exit, would only cost time.
     gc.set_threshold(100_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job cleans up as Ctrl-C does.
     code = main()
     gc.freeze()
     sys.exit(code)

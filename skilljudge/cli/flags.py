@@ -21,6 +21,12 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--tag", dest="tags", action="append", metavar="TAG", help="by tag (repeatable)")
 
 
+def add_threshold_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold", type=float, metavar="SCORE", help="the score that passes, from 0 to 1 (default: 1)"
+    )
+
+
 def add_commands_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--allow-commands", action="store_true", help="let `command` graders run their programs")
 
@@ -28,7 +34,7 @@ def add_commands_flag(parser: argparse.ArgumentParser) -> None:
 def add_judge_flags(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
     group = parser.add_argument_group("the judge")
     add = group.add_argument
-    backends = "backends: anthropic (the default), claude-cli, openai"
+    backends = "backends: anthropic (the default), claude-cli, openai, plugin-eval"
     if several:
         add("--judge", dest="judges", action="append", metavar="[BACKEND:]MODEL", help=f"repeatable; {backends}")
     else:

@@ -29,20 +29,18 @@ class Command(Grader):
     body_field: ClassVar[str] = "command"
 
     def check(self, run: Run) -> Verdict:
-        import tempfile
-
-        from skilljudge.process import run_program
+        from skilljudge.process import run_program, scratch_folder
 
         shown = f"`{self.command if isinstance(self.command, str) else ' '.join(self.command)}`"
         # The program may run what the agent wrote, so it does not get the judge's keys.
         env = {name: value for name, value in os.environ.items() if not name.startswith(_CREDENTIALS)}
         env["SKILLJUDGE_CASE_DIR"] = str((run.setting.directory or Path()).resolve())
         reply = well_formed(run.reply).encode()
-        with tempfile.TemporaryDirectory(prefix="skilljudge-", ignore_cleanup_errors=True) as folder:
+        with scratch_folder() as folder:
             env["PWD"] = folder
             try:
-                run.workspace.copy_to(Path(folder))
-                done = run_program(self.command, cwd=Path(folder), env=env, timeout=self.timeout_seconds, stdin=reply)
+                run.workspace.copy_to(folder)
+                done = run_program(self.command, cwd=folder, env=env, timeout=self.timeout_seconds, stdin=reply)
             except (OSError, ValueError) as error:
                 raise GradingError("command_not_started", f"{shown} could not start: {error}") from error
         if done.code is None:

@@ -1,6 +1,7 @@
 """What a judge is shown of a run: its background, and the work in focus."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +49,11 @@ def background_of(run: Run, focus: Focus) -> tuple[Exhibit, ...]:
 
 def work_of(run: Run, focus: Focus) -> tuple[Exhibit, ...]:
     """The focus. Raises Absent if the agent did not make it, and GradingError if it is known only in part."""
-    return tuple(exhibit for target in targets_in(focus) for exhibit in _exhibits(run, target))
+    return tuple(
+        replace(exhibit, focus=target if isinstance(target, str) else target.source, path=getattr(target, "path", ""))
+        for target in targets_in(focus)
+        for exhibit in _exhibits(run, target)
+    )
 
 
 def case_transcript(path: Path, run: Run) -> Transcript:

@@ -27,7 +27,9 @@ class Llm(JudgedGrader):
         return [Criterion(text=self.criteria.replace("\r\n", "\n"))]
 
     def questioner(self, run: Run) -> Callable[[Criterion], Question]:
-        return lambda criterion: Question(criterion.text, work_of(run, self.focus), background_of(run, self.focus))
+        return lambda criterion: Question(
+            criterion.text, work_of(run, self.focus), background_of(run, self.focus), as_written=self.criteria
+        )
 
     def needs_subject(self, setting: Setting) -> bool:
         return self.focus == "mock_calls" and only_the_subject_is_mocked(setting)

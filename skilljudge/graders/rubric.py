@@ -71,7 +71,11 @@ class Rubric(JudgedGrader):
             focus = self.focus if section is None else File(path=section)
             return work_of(run, focus), background_of(run, focus)
 
-        return lambda c: Question(c.text, *exhibits(c.section), self.guidance, self.partial_credit)
+        def question(criterion: Criterion) -> Question:
+            whole = f"{self.guidance}\n\n{criterion.text}".strip()
+            return Question(criterion.text, *exhibits(criterion.section), self.guidance, self.partial_credit, whole)
+
+        return question
 
     def needs_subject(self, setting: Setting) -> bool:
         return self.focus == "mock_calls" and only_the_subject_is_mocked(setting)

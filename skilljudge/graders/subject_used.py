@@ -21,7 +21,7 @@ class _SubjectUsed(Grader):
         return True
 
     def _verdict(self, run: Run, kind: str, name: str, loads: list[Load]) -> Verdict:
-        attempts = [load for load in loads if load.is_of(name)]
+        attempts = [load for load in loads if load.is_of(name, run.transcript.offer)]
         if loaded := next((load for load in attempts if load.succeeded), None):
             remark = "" if self.used else ", and it must not"
             return Verdict.of(self.used, f"The {kind} {loaded.name} loaded by a {loaded.route}{remark}.")

@@ -50,7 +50,8 @@ def _vote(answer: dict[str, Any], raw: str, allows_partial: bool) -> Vote:
         or not all(isinstance(q, str) for q in evidence)
     ):
         return Vote.error("malformed_answer", "The judge's answer lacks its evidence or its explanation.", raw)
-    return Vote.model_validate({"verdict": verdict, "explanation": explanation, "evidence": evidence})
+    choice = answer["choice"] if isinstance(answer.get("choice"), str) else None
+    return Vote.model_validate({"verdict": verdict, "explanation": explanation, "evidence": evidence, "choice": choice})
 
 
 def with_quotes_checked(votes: Sequence[Vote], request: JudgeRequest) -> tuple[Vote, ...]:

@@ -21,6 +21,8 @@ class Judge(ABC):
     context_tokens: int = 200_000
 
     votes_per_call: int = 1
+    calls_at_once: int = 0
+    """For a judge that gathers calls and sends them together: how many it wants, whatever the concurrency."""
     caches_prefix: bool = False
     """Whether a request is cheaper once another with the same start has begun."""
     reports_cost: bool = False

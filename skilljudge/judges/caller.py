@@ -22,7 +22,7 @@ class Caller:
 
     def __init__(self, judge: Judge, ledger: Ledger, concurrency: int, warn: Callable[[str], None]) -> None:
         self._judge, self._ledger, self._warn = judge, ledger, warn
-        self._slots = asyncio.Semaphore(concurrency)
+        self._slots = asyncio.Semaphore(judge.calls_at_once or concurrency)
         self._prepared: asyncio.Future[None] | None = None
         self._warm: dict[str, asyncio.Event] = {}
         self._failed_in_a_row: set[str] = set()

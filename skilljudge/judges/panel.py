@@ -17,6 +17,7 @@ from skilljudge.judges.options import JudgeSettings
 from skilljudge.judges.prices import Prices
 from skilljudge.judges.question import Question
 from skilljudge.judges.request import JudgeRequest, digest
+from skilljudge.judges.side_by_side import side_by_side
 from skilljudge.judges.tally import Estimate, JudgeTally
 from skilljudge.judges.vote import Vote
 from skilljudge.judges.voting import Ruling, votes_to_buy
@@ -122,25 +123,19 @@ class Panel:
         work: Callable[[Item], Awaitable[None]],
         progress: Callable[[str, int, int], None] | None,
     ) -> None:
-        remaining, done = iter(items), 0
+        done = 0
 
-        async def worker() -> None:
+        async def work_and_report(item: Item) -> None:
             nonlocal done
-            for item in remaining:
-                await work(item)
-                done += 1
-                if progress:
-                    progress("Judging", done, len(items))
+            await work(item)
+            done += 1
+            if progress:
+                progress("Judging", done, len(items))
 
         if progress and items:
             progress("Judging", 0, len(items))
         # Twice the slots keeps them full while some items wait for their first vote.
-        workers = [asyncio.ensure_future(worker()) for _ in range(min(2 * self._settings.concurrency, len(items)))]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for task in workers:
-                task.cancel()
+        await side_by_side(items, work_and_report, 2 * (self.judge.calls_at_once or self._settings.concurrency))
 
     async def _rule(self, key: str, request: JudgeRequest) -> Ruling | None:
         settings = self._settings

@@ -23,6 +23,10 @@ class Exhibit:
     label: str
     passages: tuple[Passage, ...] = ()
     image: Image | None = None
+    focus: str = ""
+    """The kind of target that it came from, for a judge that must be told."""
+    path: str = ""
+    """The file that it is, if it is one."""
 
     @classmethod
     def of(cls, label: str, text: str) -> "Exhibit":
@@ -45,3 +49,9 @@ class Question:
     guidance: str = ""
     """What a rubric says about all of its criteria."""
     allows_partial: bool = False
+    as_written: str | None = None
+    """The criterion exactly as its author wrote it, if the native harness's judge could be asked it."""
+    brief: str | None = None
+    """What the judge's job is, if it is not to grade an agent's work."""
+    choices: tuple[str, ...] = ()
+    """If there are any, the judge also picks one. The criterion says what they mean."""

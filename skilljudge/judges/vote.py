@@ -14,6 +14,8 @@ class Vote(Record):
     """The passages that the judge quoted."""
     unverified: tuple[Text, ...] = ()
     """Those quotes that are not in what it was shown."""
+    choice: Text | None = optional()
+    """What it picked, if the question had choices."""
     cause: str | None = optional()
     raw: Text | None = optional()
     """The answer as it came, if it was unusable."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skilljudge.models import Record
 
 # Named, not imported, so that one command does not load the models of all the others.
-_WORDS = {"replay": "words", "calibrate": "calibration_words"}
+_WORDS = {"replay": "words", "run": "words", "calibrate": "calibration_words", "triggers": "trigger_words"}
 
 
 class Summary(NamedTuple):

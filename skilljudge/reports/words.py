@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from skilljudge.graders.describe import counted
 from skilljudge.judges.tally import JudgeTally
-from skilljudge.workflows.results import ReplayResult
+from skilljudge.workflows.results import PlannedRuns, ReplayResult, RunResult
 
 # Control characters, the marks that reorder text, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -59,8 +59,20 @@ def judging(tally: JudgeTally) -> str:
     return f"Judge: {counted(tally.calls, 'call')}, {tally.cached} cached, {cost}."
 
 
+def planned(plan: Sequence[PlannedRuns], folder: str | None) -> str:
+    runs, cases = sum(each.runs for each in plan), len({each.case for each in plan})
+    return f"Would make {counted(runs, 'run')} of {counted(cases, 'case')}, in {folder}."
+
+
+def total_cost(runs: Iterable[RunResult]) -> float | None:
+    costs = [run.cost_usd for run in runs if run.cost_usd is not None]
+    return sum(costs) if costs else None
+
+
 def summary(result: ReplayResult) -> str:
     """The result in one line, without its outcome."""
+    if result.planned is not None and result.outcome == "skipped":
+        return planned(result.planned, result.folder)
     runs = [run for case in result.cases for run in case.runs]
     verdicts = Counter(verdict.outcome for run in runs for verdict in run.verdicts)
     cases = outcomes(case.outcome for case in result.cases)
@@ -72,6 +84,7 @@ def summary(result: ReplayResult) -> str:
         parts.append(counted(verdicts["error"], "verdict in error", "verdicts in error"))
     if verdicts["skipped"]:
         parts.append(f"{counted(verdicts['skipped'], 'verdict')} skipped")
+    saved = f"Agent: {dollars(total_cost(runs))}. Saved in {result.folder}." if result.folder else ""
     if result.problems:
         parts.append(counted(len(result.problems), "load problem"))
-    return f"{', '.join(parts)}. {judging(result.judge)}".rstrip()
+    return f"{', '.join(parts)}. {' '.join(filter(None, [judging(result.judge), saved]))}".rstrip()

@@ -21,6 +21,8 @@ from skilljudge.runs.saved import (
 )
 
 NATIVE_RESULT = "aggregate-result.json"
+TRIGGERS_PREFIX = "triggers-"
+"""Keeps the runs of a trigger set apart from those of a suite in the same folder."""
 _MAX_DEPTH = 8
 _TRANSCRIPT_ENDINGS = (".jsonl", ".ndjson", ".json")
 _SIDE_FILES = (
@@ -66,9 +68,13 @@ def is_native_result(path: Path) -> bool:
     return b'"schemaVersion"' in start and b'"claudeVersion"' in start
 
 
-def newest_results(suite_directory: Path) -> Path:
+def newest_results(suite_directory: Path, *, of_triggers: bool = False) -> Path:
     """The latest folder in results/: by the time in its name, which survives a copy, or else by its age."""
     folders = [folder for folder in (suite_directory / "results").glob("[!.]*") if folder.is_dir()]
+    measured = [folder for folder in folders if folder.name.startswith(TRIGGERS_PREFIX)]
+    if of_triggers and measured:
+        return max(measured)
+    folders = [folder for folder in folders if folder not in measured]
     if not folders:
         raise LoadError.at(suite_directory / "results", "There are no saved runs.", "Give their folder as RUNS.")
     dated = [folder for folder in folders if _TIMESTAMP.match(folder.name)]

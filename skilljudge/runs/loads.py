@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skilljudge.runs.run import Run
-from skilljudge.runs.transcript import Message
+from skilljudge.runs.transcript import Message, Offer
 
 AGENT_TOOLS = ("Agent", "Task")
 _TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
@@ -22,10 +22,11 @@ class Load:
     succeeded: bool | None
     """None if the transcript does not say."""
 
-    def is_of(self, wanted: str) -> bool:
-        """Whether this names the wanted skill or agent. `name` and `plugin:name` are the same."""
+    def is_of(self, wanted: str, offer: Offer) -> bool:
+        """Whether this names the wanted one. `name` and `plugin:name` are the same, unless both are on offer."""
         wanted = wanted.removeprefix("/")
-        if ":" in wanted and ":" in self.name:
+        offered = (*(offer.skills or ()), *(offer.agents or ()))
+        if ":" in wanted and (":" in self.name or (wanted in offered and self.name in offered)):
             return wanted == self.name
         return wanted.rpartition(":")[2] == self.name.rpartition(":")[2]
 

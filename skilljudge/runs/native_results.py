@@ -24,7 +24,16 @@ class _Native(Record):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
+class NativeVerdict(_Native):
+    name: str = ""
+    explanation: str = ""
+    judge_votes: list[bool] = Field(default_factory=list)
+    evidence: str | None = None
+
+
 class NativeRun(_Native):
+    cost_usd: float | None = None
+    graders: list[NativeVerdict] = Field(default_factory=list)
     trace_path: Text = ""
     error: str | None = None
     aborted: dict[str, Any] | None = None

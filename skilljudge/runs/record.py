@@ -18,3 +18,18 @@ class RunRecord(Record):
     ending_detail: Text | None = optional()
     workspace_saved: bool | None = optional()
     """True with no workspace/ means that it was empty, since git drops empty folders."""
+    stopped_early: bool | None = optional()
+    """The run was ended on purpose, once it had shown what was being measured."""
+
+    agent: Text | None = optional()
+    """`claude`, `command` or `function`."""
+    model: Text | None = optional()
+    requested_model: Text | None = optional()
+    cli_version: Text | None = optional()
+    cost_usd: float | None = optional()
+    finished_at: Text | None = optional()
+    prompt_hash: str | None = optional()
+    case_hash: str | None = optional()
+    """Of the prompt and all else that the agent is run with. Graders are no part of it."""
+    fixtures_hash: str | None = optional()
+    subject_hash: str | None = optional()

@@ -39,6 +39,9 @@ class SavedRun:
     files_before: frozenset[str] | None = None
     ending: Ending | None = None
     ending_detail: str | None = None
+    stopped_early: bool = False
+    prompt_hash: str | None = None
+    fixtures_hash: str | None = None
 
     @classmethod
     def in_folder(cls, folder: Path, id: str = "1", arm: Arm = "with", folders: tuple[str, ...] = ()) -> "SavedRun":
@@ -60,6 +63,9 @@ class SavedRun:
             before_file=before if before.exists() else None,
             ending=record.ending,
             ending_detail=record.ending_detail,
+            stopped_early=bool(record.stopped_early),
+            prompt_hash=record.prompt_hash,
+            fixtures_hash=record.fixtures_hash,
         )
 
     def load(self) -> Run:
@@ -70,6 +76,9 @@ class SavedRun:
             before = _read_paths(self.before_file) if self.before_file else before
         except LoadError as error:
             transcript = Transcript.broken(str(error))
+        if self.stopped_early and transcript.ending == "incomplete":
+            transcript.end("completed")
+            transcript.missing_calls = "The run was stopped as soon as it had shown whether the skill fires."
         if self.ending:
             apply_ending(transcript, self.ending, self.ending_detail)
         run = Run(transcript, self.id, self.arm, self.trace, self.workspace, before)

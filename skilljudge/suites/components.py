@@ -47,7 +47,7 @@ def plugin_root(subject: Path) -> Path | None:
     """The plugin that the folder is, or that loads it as one of its skills."""
     plugin = enclosing_plugin(subject, Findings())
     if plugin is None or manifest_of(subject):
-        return plugin and plugin.directory
+        return plugin.directory if plugin else None
     is_its_skill = any(each.path.parent.samefile(subject) for each in _of_plugin(plugin.directory, plugin.name))
     return plugin.directory if is_its_skill else None
 
@@ -86,20 +86,33 @@ def find_component(subject: Path, name: str | None) -> Component:
 def _of_plugin(root: Path, name: str) -> list[Component]:
     manifest = manifest_of(root)
     found = _under(root, read_json_object(manifest, Findings()) if manifest else {}, name)
-    return [*found, _read("skill", root / SKILL_FILE, name)] if is_file(root / SKILL_FILE) and not any(
-        each.path == root / SKILL_FILE for each in found
-    ) else found
+    return (
+        [*found, _read("skill", root / SKILL_FILE, name)]
+        if is_file(root / SKILL_FILE) and not any(each.path == root / SKILL_FILE for each in found)
+        else found
+    )
 
 
 def _under(root: Path, manifest: dict[str, Any], plugin: str | None) -> list[Component]:
     def files(key: str, *globs: str) -> list[Path]:
         declared = manifest.get(key)
-        places = [root / each for each in (key, *(declared if isinstance(declared, list) else [declared])) if isinstance(each, str)]
-        found = [file for place in places for file in ([place] if is_file(place) else [f for g in globs for f in sorted(place.glob(g))])]
+        places = [
+            root / each
+            for each in (key, *(declared if isinstance(declared, list) else [declared]))
+            if isinstance(each, str)
+        ]
+        found = [
+            file
+            for place in places
+            for file in ([place] if is_file(place) else [f for g in globs for f in sorted(place.glob(g))])
+        ]
         return list(dict.fromkeys(found))
 
     skills = [*files("skills", SKILL_FILE, f"*/{SKILL_FILE}"), *files("commands", "**/*.md")]
-    return [*(_read("skill", p, plugin) for p in skills), *(_read("agent", p, plugin) for p in files("agents", "**/*.md"))]
+    return [
+        *(_read("skill", p, plugin) for p in skills),
+        *(_read("agent", p, plugin) for p in files("agents", "**/*.md")),
+    ]
 
 
 def _read(kind: Literal["skill", "agent"], path: Path, plugin: str | None) -> Component:

@@ -7,6 +7,7 @@ from skilljudge.graders.describe import listing
 from skilljudge.graders.judged import JudgedGrader
 from skilljudge.judges.backends import make_judge
 from skilljudge.judges.request import JudgeRequest
+from skilljudge.workflows.judging import resolved
 from skilljudge.workflows.replay import Replay
 
 
@@ -30,6 +31,6 @@ def preview_request(job: Replay, wanted: str) -> dict[str, Any]:
     run = attempt.load().within(attempt.marker.case.setting)
     if run.ending in ("broken", "aborted"):
         raise UsageError(f"{run.source} is {run.ending}, so it is not judged. Give another run.")
-    judge = make_judge(job.judge)
+    judge = make_judge(resolved(job.judge))
     question = grader.questioner(run)(criteria[int(number) - 1])
     return judge.wire_form(JudgeRequest.of(question, job.judge.judge_context or judge.context_tokens))

@@ -21,12 +21,15 @@ from skilljudge.suites.loading import load_suite
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.attempts import Attempt, Progress, judge_all, mark_all
 from skilljudge.workflows.blocking import wait_for
+from skilljudge.workflows.judging import open_panel
 from skilljudge.workflows.marking import Marker
 from skilljudge.workflows.matching import match_runs
 from skilljudge.workflows.results import CaseResult, ReplayResult, RunResult
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+_TRIGGER_TAGS = {"should-trigger", "should-not-trigger"}
 
 Runs = StrPath | Iterable[StrPath] | Mapping[str, Iterable[Run]]
 
@@ -135,9 +138,7 @@ class Replay:
         return mark_all(self.attempts, self.options.get("progress"), self.options.get("executor"))
 
     async def _judged(self, marked: list[RunResult]) -> ReplayResult:
-        from skilljudge.judges.panel import Panel
-
-        async with Panel(self.judge) as panel:
+        async with open_panel(self.judge) as panel:
             results = await judge_all(self.attempts, marked, panel, self.options.get("progress"))
         self.warnings.extend(panel.warnings)
         return self._result(results, panel.tally())
@@ -174,9 +175,15 @@ def _find(whole: Suite, chosen: Suite, runs: Runs | None, warnings: list[str]) -
     if runs is None:
         if whole.directory is None:
             raise UsageError("This suite has no results folder. Say which runs to grade.")
-        runs = newest_results(whole.directory)
+        runs = newest_results(whole.directory, of_triggers=all(_TRIGGER_TAGS & {*case.tags} for case in whole.cases))
     roots = [Path(runs)] if isinstance(runs, str | os.PathLike) else [Path(root) for root in runs]
-    return match_runs(whole, chosen.cases, roots, warnings)
+    found = match_runs(whole, chosen.cases, roots, warnings)
+    for case, saved in zip(chosen.cases, found, strict=True):
+        if any(run.prompt_hash for run in saved):
+            from skilljudge.workflows.live.provenance import staleness
+
+            warnings += staleness(case, whole, saved)
+    return found
 
 
 def _numbered(runs: list[Run]) -> list[Run]:

@@ -73,14 +73,26 @@ class CaseResult(Scored):
         return any(run.arm == "with" for run in self.runs)
 
 
+class PlannedRuns(Record):
+    """The runs of one case and arm that are still to be made."""
+
+    case: Text
+    arm: Arm
+    runs: int
+
+
 class ReplayResult(Record):
     """The graded runs of a suite."""
 
     schema_version: Literal[1] = 1
-    kind: Literal["replay"] = "replay"
+    kind: Literal["replay", "run"] = "replay"
     outcome: Outcome
     threshold: float
     judge: JudgeTally
+    folder: Text | None = optional()
+    """For `run`: where the runs are saved."""
+    planned: tuple[PlannedRuns, ...] | None = optional()
+    """For `run`: what was to be made, which is all that a dry run tells."""
     problems: tuple[Text, ...] = ()
     """Why some cases did not load."""
     warnings: tuple[Text, ...] = ()

@@ -7,10 +7,16 @@ from skilljudge.errors import LoadError
 from skilljudge.files import StrPath
 from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.results import ReplayResult
+from skilljudge.workflows.triggering.results import TriggerResult
 
-Result = ReplayResult | CalibrationResult
+Result = ReplayResult | CalibrationResult | TriggerResult
 
-RESULT_KINDS: dict[str, type[Result]] = {"replay": ReplayResult, "calibrate": CalibrationResult}
+RESULT_KINDS: dict[str, type[Result]] = {
+    "replay": ReplayResult,
+    "run": ReplayResult,
+    "calibrate": CalibrationResult,
+    "triggers": TriggerResult,
+}
 
 
 def read_result(path: Path) -> Result | None:

@@ -25,7 +25,7 @@ def make_judge(settings: JudgeSettings) -> Judge:
     backend, colon, model = spec.partition(":")
     if backend not in BACKENDS:
         if (colon and "claude-" not in backend and backend != "arn") or not backend:  # Bedrock ids hold colons.
-            raise UsageError(f"{backend!r} is not a judge backend. Use one of: {', '.join(BACKENDS)}.")
+            raise UsageError(f"{backend!r} is not a judge backend. Use one of: {', '.join(BACKENDS)}, plugin-eval.")
         backend, model = "anthropic", spec
     given: dict[str, Any] = {"model": model, "timeout": settings.judge_timeout}
     return BACKENDS[backend](**{name: value for name, value in given.items() if value})

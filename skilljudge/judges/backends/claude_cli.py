@@ -1,10 +1,7 @@
 """A judge through `claude -p`, for people who have a Claude Code login and no API key."""
 
-import asyncio
 import json
 import os
-import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +15,7 @@ from skilljudge.judges.base import Judge
 from skilljudge.judges.faults import JudgeFault
 from skilljudge.judges.request import JudgeRequest
 from skilljudge.judges.vote import Vote
-from skilljudge.process import Finished, started
+from skilljudge.process import Finished, scratch_folder, started
 
 _LOG_IN = "Run `claude` and log in."
 _SETTINGS = {
@@ -65,13 +62,11 @@ class ClaudeCliJudge(Judge):
     async def _run(self, request: JudgeRequest) -> Finished:
         wire = self.wire_form(request)
         env = child_environment() | _SETTINGS
-        deadline = time.monotonic() + self._timeout
-        with tempfile.TemporaryDirectory(prefix="skilljudge-", ignore_cleanup_errors=True) as folder:
+        with scratch_folder() as folder:
             Path(folder, "system.txt").write_text(request.system, encoding="utf-8")
             stdin = json.dumps(wire["stdin"]).encode() + b"\n"
-            with started([find_claude(), *wire["arguments"]], cwd=Path(folder), env=env, stdin=stdin) as child:
-                while child.process.poll() is None and time.monotonic() < deadline:
-                    await asyncio.sleep(0.02)
+            with started([find_claude(), *wire["arguments"]], cwd=folder, env=env, stdin=stdin) as child:
+                await child.wait(self._timeout)
                 return child.finish()
 
 

@@ -9,13 +9,16 @@ from skilljudge.reports.terminal.calibration import print_calibration
 from skilljudge.reports.terminal.page import Page, badge
 from skilljudge.reports.terminal.replay import print_replay
 from skilljudge.reports.terminal.shown import print_suite, print_transcript, print_trigger_set
+from skilljudge.reports.terminal.triggers import print_triggers
 from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.results import ReplayResult
 from skilljudge.workflows.show import ShownSuite, ShownTranscript, ShownTriggerSet
+from skilljudge.workflows.triggering.results import TriggerResult
 
 _PRINTERS: dict[type, Callable[[Any, Page], None]] = {
     ReplayResult: print_replay,
     CalibrationResult: print_calibration,
+    TriggerResult: print_triggers,
     ShownSuite: print_suite,
     ShownTranscript: print_transcript,
     ShownTriggerSet: print_trigger_set,

@@ -12,6 +12,8 @@ _WORST_FIRST = ("fail", "error", "skipped", "pass")
 
 
 def print_replay(result: ReplayResult, page: Page) -> None:
+    if result.planned and not result.cases:
+        page.table(["case", "arm", "runs"], ([each.case, each.arm, str(each.runs)] for each in result.planned))
     cases = list(result.cases)
     if len(cases) > _CASE_ROWS and not page.verbose:
         cases = sorted(cases, key=lambda case: (_WORST_FIRST.index(case.outcome), case.score or 0))[:_CASE_ROWS]

@@ -22,6 +22,7 @@ class Format(Protocol):
 FORMATS = (
     "claude_stream",
     "claude_session",
+    "own",
     "atif",
     "codex_exec",
     "codex_rollout",

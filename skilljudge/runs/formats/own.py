@@ -6,24 +6,27 @@ from dataclasses import asdict
 import msgspec
 
 from skilljudge.runs.source import Json, Source
-from skilljudge.runs.transcript import Call, Message, Transcript
+from skilljudge.runs.transcript import Call, Ending, Message, Offer, Transcript, Usage
 
 KIND = "skilljudge-transcript"
 VERSION = 1
+_PLAIN_FIELDS = ("missing_calls", "reply", "last_message", "ending", "ending_detail", "cwd", "model")
 
 
 def transcript_bytes(transcript: Transcript) -> bytes:
     """What to save: a stream as it came, and anything else in this format."""
     if transcript.stream is not None:
         return transcript.stream
-    fields = {name: getattr(transcript, name) for name in transcript.__dataclass_fields__}
-    fields |= {
+    document = {
+        "kind": KIND,
+        "schema_version": VERSION,
+        "records_calls": transcript.calls is not None,
         "steps": [msgspec.structs.asdict(step) for step in transcript.steps],
-        "calls": None if transcript.calls is None else [],
         "usage": asdict(transcript.usage),
         "offer": asdict(transcript.offer),
+        **{name: getattr(transcript, name) for name in _PLAIN_FIELDS},
     }
-    return json.dumps({"kind": KIND, "schema_version": VERSION, **fields}, default=str).encode() + b"\n"
+    return json.dumps(document, default=str).encode() + b"\n"
 
 
 def recognises(record: Json) -> bool:
@@ -34,8 +37,11 @@ def read(source: Source) -> Transcript:
     [saved] = source.records
     if saved["schema_version"] != VERSION:
         return Transcript.broken("The transcript is from a later release: upgrade skilljudge.")
-    transcript = msgspec.convert({**saved, "steps": []}, _shape())
-    transcript.steps = [msgspec.convert(step, Call if "tool" in step else Message) for step in saved["steps"]]
-    if transcript.calls is not None:
-        transcript.calls = [step for step in transcript.steps if isinstance(step, Call)]
-    return transcript
+    plain = Transcript("skilljudge", **{name: saved[name] for name in _PLAIN_FIELDS})
+    msgspec.convert((plain.reply, plain.last_message, plain.ending), tuple[str, str, Ending])  # Raises if they are not.
+    plain.steps = [
+        msgspec.convert(step, Call) if "tool" in step else msgspec.convert(step, Message) for step in saved["steps"]
+    ]
+    plain.calls = [step for step in plain.steps if isinstance(step, Call)] if saved["records_calls"] else None
+    plain.usage, plain.offer = msgspec.convert(saved["usage"], Usage), msgspec.convert(saved["offer"], Offer)
+    return plain

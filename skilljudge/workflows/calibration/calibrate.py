@@ -26,6 +26,7 @@ from skilljudge.workflows.calibration.diagnosis import Gate, diagnose, example_r
 from skilljudge.workflows.calibration.results import CalibrationResult, GraderCalibration
 from skilljudge.workflows.calibration.subjects import Calibrated, Examples, find_subjects
 from skilljudge.workflows.calibration.trials import lack_of_evidence, trials_of
+from skilljudge.workflows.judging import check_judge, open_panel
 from skilljudge.workflows.results import RunResult
 
 _Round = tuple[JudgeTally, Sequence[RunResult]]
@@ -117,15 +118,12 @@ class _Calibration:
         return self.settings.is_on and any(attempt.marker.needs_judge for attempt in self.attempts)
 
     async def judged(self) -> list[_Round]:
-        from skilljudge.judges.panel import Panel
-
         for judge in self.judges:  # A mistake in the last one must not come to light after the first is paid for.
-            async with Panel(replace(self.settings, judge=judge)):
-                pass
+            await check_judge(replace(self.settings, judge=judge))
         rounds: list[_Round] = []
         budget = self.settings.max_cost_usd
         for judge in self.judges:
-            async with Panel(replace(self.settings, judge=judge, max_cost_usd=budget)) as panel:
+            async with open_panel(replace(self.settings, judge=judge, max_cost_usd=budget)) as panel:
                 results = await judge_all(self.attempts, self.marked, panel, self.progress)
             tally = panel.tally()
             repeats = sum(other.name is not None and other.name.partition(" #")[0] == tally.name for other, _ in rounds)

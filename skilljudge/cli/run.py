@@ -1,0 +1,44 @@
+"""Run an agent on a suite, save the runs, and grade them."""
+
+import argparse
+from pathlib import Path
+
+from skilljudge.cli import flags as shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suite", type=Path, metavar="SUITE", help="an evals folder, a plugin, a skill, one case or a suite file")
+    add("--out", type=Path, metavar="DIR", help="where the runs go (default: a new folder in results/)")
+    add("--resume", action="store_true", help="make only what is missing or broken in --out, or in the newest results")
+    shared.add_threshold_flag(parser)
+    add = parser.add_argument_group(
+        "the agent (--concurrency, 1 by default, and --max-cost-usd cover it too)"
+    ).add_argument
+    add("--subject", type=Path, metavar="PATH", help="another version of the plugin or skill")
+    add("--skill", metavar="NAME", help="for a trigger set: the skill that it is about")
+    add("--runs", type=int, metavar="N", help="runs of each case and arm (default: the case's own, or 3)")
+    add("--model", metavar="MODEL")
+    add("--ablation", choices=["none", "with-without"], help="whether to run without the subject too (default: yes)")
+    add("--timeout", type=float, metavar="SECONDS", help="the limit for one run (default: the case's own)")
+    add("--agent-command", metavar="COMMAND", help="another agent: the prompt goes in, and a transcript comes out")
+    group = parser.add_argument_group("what only you can grant")
+    group.add_argument("--trust-plugin", action="store_true", help="run the plugin, hooks and all, as you")
+    group.add_argument("--allow-tools", nargs="+", action="extend", metavar="TOOL", help="such as Write, Edit or Bash")
+    group.add_argument("--scaffold", action="store_true", help="run the cases' scaffold scripts, as you")
+    shared.add_commands_flag(parser)
+    shared.add_selection_flags(parser)
+    shared.add_judge_flags(parser)
+    shared.add_output_flags(parser)
+
+
+def run(flags: shared.Flags) -> int:
+    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.cli.progress import showing_progress
+    from skilljudge.workflows.live.options import RunOptions
+    from skilljudge.workflows.live.run import run as run_suite
+
+    check_reports(flags)
+    with showing_progress() as progress:
+        result = run_suite(flags["suite"], progress=progress, **shared.options_for(RunOptions, flags))
+    return deliver(result, flags)

@@ -1,0 +1,34 @@
+"""Opening a panel. Workflows come through here, because one backend needs more than the judges' floor has."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from skilljudge.judges.options import JudgeSettings
+
+if TYPE_CHECKING:
+    from skilljudge.judges.panel import Panel
+
+NATIVE_BACKEND = "plugin-eval"
+
+
+def resolved(settings: JudgeSettings) -> JudgeSettings:
+    """The settings, with the native harness's judge made if they name it."""
+    backend, _, model = (settings.judge if isinstance(settings.judge, str) else "").partition(":")
+    if backend != NATIVE_BACKEND:
+        return settings
+    from skilljudge.workflows.live.native_judge import NativeJudge
+
+    return replace(settings, judge=NativeJudge(model, settings.concurrency))
+
+
+def open_panel(settings: JudgeSettings) -> "Panel":
+    from skilljudge.judges.panel import Panel
+
+    return Panel(resolved(settings))
+
+
+async def check_judge(settings: JudgeSettings) -> None:
+    """Raise UsageError now for settings that cannot work, rather than after something else is paid for."""
+    if settings.is_on:
+        async with open_panel(settings):
+            pass

@@ -1,0 +1,158 @@
+"""Which runs to make, and the folder that they go in."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from skilljudge.errors import LoadError, UsageError
+from skilljudge.files import StrPath
+from skilljudge.runs.formats import read_transcript
+from skilljudge.runs.layouts import newest_results
+from skilljudge.runs.record import RunRecord
+from skilljudge.runs.run import Arm
+from skilljudge.runs.saved import RECORD_FILE, TRACE_FILE, SavedRun, apply_ending
+from skilljudge.runs.saving import save_run, timestamp
+from skilljudge.runs.source import Source
+from skilljudge.runs.transcript import Ending, Transcript
+from skilljudge.runs.workspace import Workspace
+from skilljudge.suites.case import Case
+from skilljudge.suites.names import slug
+from skilljudge.workflows.results import PlannedRuns
+
+RESULT_FILE = "result.json"
+NOT_MADE = "This run has not been made. Make it with `skilljudge run --resume`."
+_MUST_MATCH = {
+    "case_hash": "its prompt or settings",
+    "fixtures_hash": "its fixtures",
+    "subject_hash": "the subject",
+    "requested_model": "--model",
+    "agent": "the kind of agent",
+}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One run of one case, and its folder."""
+
+    case: Case
+    folder: Path
+    record: RunRecord
+    """What is known before the run."""
+
+    @property
+    def arm(self) -> Arm:
+        return self.record.arm or "with"
+
+
+@dataclass
+class Plan:
+    """The runs that are still to be made. Each is saved the moment that it is known."""
+
+    out: Path
+    slots: list[Slot]
+    warnings: list[str] = field(default_factory=list)
+    saved: int = 0
+    spent: float = 0
+
+    @property
+    def summary(self) -> tuple[PlannedRuns, ...]:
+        counts = Counter((slot.case.name, slot.arm) for slot in self.slots)
+        return tuple(PlannedRuns(case=case, arm=arm, runs=runs) for (case, arm), runs in counts.items())
+
+    def reserve(self) -> None:
+        """Mark each run as not yet made, so that a folder left half full can never pass."""
+        for slot in self.slots:
+            if not slot.folder.exists():
+                save_run(slot.folder, slot.record.model_copy(update={"ending": "broken", "ending_detail": NOT_MADE}))
+
+    def discard_if_empty(self) -> None:
+        """Remove the marks if no run was made, or they would hide the last real results from `replay`."""
+        if not self.saved and self.out.is_dir() and not any(self.out.rglob(TRACE_FILE)):
+            for slot in self.slots:
+                shutil.rmtree(slot.folder.parents[1], ignore_errors=True)
+            if not any(self.out.iterdir()):
+                self.out.rmdir()
+
+    def save(
+        self,
+        slot: Slot,
+        trace: bytes | None,
+        *,
+        ending: Ending | None = None,
+        detail: str | None = None,
+        workspace: Workspace | None = None,
+        files_before: Iterable[str] | None = None,
+        cost_usd: float | None = None,
+    ) -> None:
+        transcript = Transcript.broken("No agent started.") if trace is None else read_transcript(Source(trace))
+        if ending:
+            apply_ending(transcript, ending, detail)
+        cost = transcript.usage.cost_usd if cost_usd is None else cost_usd
+        facts = {
+            "ending": transcript.ending,
+            "ending_detail": transcript.ending_detail,
+            "model": transcript.model,
+            "cli_version": transcript.cli_version,
+            "cost_usd": cost,
+            "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        }
+        save_run(
+            slot.folder, RunRecord.model_validate(slot.record.model_dump() | facts), trace, workspace, files_before
+        )
+        self.saved += 1
+        self.spent += cost or 0
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+def results_folder(directory: Path | None, out: StrPath | None, resume: bool, prefix: str = "") -> Path:
+    """Where runs go. Only a resumed job adds to a folder."""
+    if out is None and directory is None:
+        raise UsageError("This suite has no folder, so say where its runs go with `out`.")
+    if out is None and directory:
+        return newest_results(directory) if resume else directory / "results" / (prefix + timestamp())
+    folder = Path(out or "")
+    if resume and not folder.is_dir():
+        raise UsageError(f"There is nothing to resume in {folder}.")
+    if not resume and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is not empty. Choose another --out, or finish its runs with --resume.")
+    return folder
+
+
+def folder_names(cases: Sequence[Case]) -> list[str]:
+    """A distinct folder name for each case, which says nothing else in a run folder's layout."""
+    taken = Counter({"with": 1, "without": 1})
+    names = []
+    for case in cases:
+        name = slug(case.name)
+        while taken[name]:
+            taken[name] += 1
+            name = f"{name}-{taken[name]}"
+        taken[name] += 1
+        names.append(name)
+    return names
+
+
+def still_to_make(slots: Sequence[Slot]) -> list[Slot]:
+    """The runs that are missing or broken. Raises UsageError if those already made were made from something else."""
+    for folder, slot in {slot.folder.parents[1]: slot for slot in slots}.items():
+        for path in sorted(folder.glob(f"*/[!.]*/{RECORD_FILE}")):
+            _require_unchanged(path, slot)
+    return [slot for slot in slots if SavedRun.in_folder(slot.folder).load().ending == "broken"]
+
+
+def _require_unchanged(path: Path, slot: Slot) -> None:
+    try:
+        earlier = RunRecord.read(path)
+    except LoadError:
+        return  # It counts as broken, and is made again.
+    for key, what in _MUST_MATCH.items():
+        if earlier.ending != "broken" and getattr(earlier, key) != getattr(slot.record, key):
+            raise UsageError(
+                f"Cannot resume: {what} changed since {path.parent} was made for {slot.case.name}. Start a new folder."
+            )

@@ -1,0 +1,68 @@
+"""Hashes of what a run was made from, so that a change since can be noticed."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from skilljudge.errors import UsageError
+from skilljudge.graders.describe import counted
+from skilljudge.reading.disk import upwards
+from skilljudge.runs.saved import SavedRun
+from skilljudge.suites.case import Case
+from skilljudge.suites.suite import Suite
+from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
+from skilljudge.workflows.live.trees import hash_trees
+
+RUN_WITH = ("model", "max_turns", "allowed_tools", "disallowed_tools", "append_system_prompt", "env")
+"""The fields of a case, besides its prompt and time limit, that the agent is run with."""
+
+
+def prompt_hash(case: Case) -> str:
+    return _hash(case.prompt.replace("\r\n", "\n"))
+
+
+def case_hash(case: Case) -> str:
+    return _hash([prompt_hash(case), case.model_dump(include=set(RUN_WITH))])
+
+
+def fixtures_hash(case: Case, suite: Suite) -> str:
+    """Of the history, the mocks, the input files, and whatever a scaffold could copy from the case's folder."""
+    folder = case.origin.directory
+    named = [case.history_file, case.scaffold_script, *case.add_dirs]
+    sources = [(path.as_posix(), case.locate(path)) for path in named if path]
+    sources += [(f"input {name}", case.locate(path)) for name, path in sorted(case.input_files.items())]
+    sources += [("mocks", path) for path in mock_folders(case, suite)]
+    if folder and case.scaffold_script and is_case_folder(folder):
+        sources.append(("case", folder))
+    return hash_trees(sources, AnswerKey(Suite([case], suite.directory)).in_suite)
+
+
+def mock_folders(case: Case, suite: Suite) -> list[Path]:
+    """The case's mocks/ folders, the nearest last."""
+    if not (case.mocks and case.origin.directory and suite.directory):
+        return []
+    root = suite.directory.resolve()
+    folders = (folder for folder in upwards(case.origin.directory) if folder.resolve().is_relative_to(root))
+    return [folder / "mocks" for folder in folders if (folder / "mocks").is_dir()][::-1]
+
+
+def staleness(case: Case, suite: Suite, runs: Sequence[SavedRun]) -> list[str]:
+    """Warnings for the runs that were made from another prompt or other fixtures than the case has now."""
+    try:
+        fixtures = fixtures_hash(case, suite) if any(run.fixtures_hash for run in runs) else None
+    except (OSError, UsageError):
+        fixtures = "unreadable"
+    stale = {
+        "a different prompt": sum(run.prompt_hash not in (None, prompt_hash(case)) for run in runs),
+        "different fixtures": sum(run.fixtures_hash not in (None, fixtures) for run in runs),
+    }
+    return [
+        f"{case.name}: {counted(count, 'run was', 'runs were')} made from {what}. Run the case again."
+        for what, count in stale.items()
+        if count
+    ]
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

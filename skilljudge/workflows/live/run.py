@@ -1,0 +1,140 @@
+"""`run`: make the runs, save them, and grade them as `replay` does."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from skilljudge.errors import LoadError, UsageError
+from skilljudge.files import StrPath, write_atomically
+from skilljudge.judges.options import JudgeSettings
+from skilljudge.judges.tally import JudgeTally
+from skilljudge.runs.record import RunRecord
+from skilljudge.runs.run import Arm
+from skilljudge.suites.case import Case
+from skilljudge.suites.loading import read_suite
+from skilljudge.suites.plugin import is_subject
+from skilljudge.suites.suite import Suite
+from skilljudge.workflows.blocking import wait_for
+from skilljudge.workflows.judging import check_judge
+from skilljudge.workflows.live import claude_agent, other_agents
+from skilljudge.workflows.live.answer_key import AnswerKey
+from skilljudge.workflows.live.options import RunOptions
+from skilljudge.workflows.live.plan import RESULT_FILE, Plan, Slot, folder_names, results_folder, still_to_make
+from skilljudge.workflows.live.preflight import check_options, obstacles
+from skilljudge.workflows.live.provenance import case_hash, fixtures_hash, prompt_hash
+from skilljudge.workflows.live.staging import Subjects
+from skilljudge.workflows.replay import Replay, ReplayOptions
+from skilljudge.workflows.results import ReplayResult
+
+
+def run(suite: Suite | StrPath, **options: Unpack[RunOptions]) -> ReplayResult:
+    """Run an agent on each case, save the runs, and grade them."""
+    return wait_for(arun(suite, **options))
+
+
+async def arun(suite: Suite | StrPath, **options: Unpack[RunOptions]) -> ReplayResult:
+    """`run`, for async code."""
+    import asyncio
+
+    settings = JudgeSettings.of(options, RunOptions)
+    check_options(options)
+    whole = suite if isinstance(suite, Suite) else await asyncio.to_thread(read_suite, suite, options.get("skill"))
+    if whole.problems:
+        raise LoadError(whole.problems)
+    plan, subjects = await asyncio.to_thread(_plan, whole, settings, options)
+    to_fix = obstacles(list({id(slot.case): slot.case for slot in plan.slots}.values()), options)
+    if settings.dry_run:
+        return _dry_result(whole, plan, to_fix, options)
+    if to_fix:
+        raise UsageError("\n".join(to_fix))
+    await check_judge(settings)
+    await _make(plan, subjects, options)
+    return await _grade(whole, plan, options)
+
+
+def _plan(suite: Suite, settings: JudgeSettings, options: RunOptions) -> tuple[Plan, Subjects]:
+    out = results_folder(suite.directory, options.get("out"), options.get("resume", False))
+    override = Path(given) if (given := options.get("subject")) else None
+    if override and not is_subject(override):
+        raise UsageError(f"--subject {override} is neither a plugin nor a skill's folder.")
+    subjects = Subjects(suite, override, AnswerKey(suite, filter(None, [out, settings.cache_folder])))
+    chosen = {id(case) for case in suite.select(options.get("cases", ()), options.get("tags", ())).cases}
+    agent = "function" if options.get("agent") else "command" if options.get("agent_command") else "claude"
+    subject_hashes: dict[tuple[Path, ...], str | None] = {}
+    slots = []
+    for case, name in zip(suite.cases, folder_names(suite.cases), strict=True):
+        if id(case) not in chosen:
+            continue
+        plugins = tuple(subjects.of(case))
+        if plugins not in subject_hashes:
+            subject_hashes[plugins] = subjects.hash(plugins)
+        record = RunRecord(
+            case=case.name,
+            agent=agent,
+            requested_model=options.get("model"),
+            prompt_hash=prompt_hash(case),
+            case_hash=case_hash(case),
+            fixtures_hash=fixtures_hash(case, suite),
+            subject_hash=subject_hashes[plugins],
+        )
+        limited = case.model_copy(update={"timeout_seconds": math.ceil(options.get("timeout") or case.timeout_seconds)})
+        slots += [
+            Slot(limited, out / name / arm / str(number), record.model_copy(update={"arm": arm}))
+            for arm in _arms(case, bool(plugins), agent, options.get("ablation"))
+            for number in range(1, (options.get("runs") or case.runs) + 1)
+        ]
+    return Plan(out, still_to_make(slots) if options.get("resume") else slots), subjects
+
+
+def _arms(case: Case, has_subject: bool, agent: str, ablation: str | None) -> list[Arm]:
+    """Two by default where the native harness has two."""
+    if ablation == "with-without" and not has_subject and agent == "claude":
+        raise UsageError(f"{case.name} tests no plugin or skill, so it has no `without` arm. Give one with --subject.")
+    by_default = has_subject and agent == "claude" and not case.history_file
+    return ["with", "without"] if ablation == "with-without" or (ablation is None and by_default) else ["with"]
+
+
+def _dry_result(suite: Suite, plan: Plan, to_fix: list[str], options: RunOptions) -> ReplayResult:
+    return ReplayResult(
+        kind="run",
+        outcome="skipped",
+        threshold=options.get("threshold", 1),
+        judge=JudgeTally(),
+        folder=str(plan.out),
+        planned=plan.summary,
+        warnings=(*map(str, suite.warnings), *to_fix),
+        cases=(),
+    )
+
+
+async def _make(plan: Plan, subjects: Subjects, options: RunOptions) -> None:
+    progress = options.get("progress")
+
+    def report(finished: int) -> None:
+        if progress:
+            progress("Running", finished, len(plan.slots))
+
+    if not plan.slots:
+        return
+    maker = other_agents if options.get("agent") or options.get("agent_command") else claude_agent
+    report(0)
+    plan.reserve()
+    try:
+        await maker.make_runs(plan, subjects, options, report)
+    except BaseException:
+        plan.discard_if_empty()
+        raise
+
+
+async def _grade(suite: Suite, plan: Plan, options: RunOptions) -> ReplayResult:
+    import asyncio
+
+    grading: Any = {name: value for name, value in options.items() if name in ReplayOptions.__annotations__}
+    if (limit := options.get("max_cost_usd")) is not None:
+        grading["max_cost_usd"] = max(limit - plan.spent, 0)
+    job = await asyncio.to_thread(Replay.of, suite, plan.out, grading | {"scaffold": False})
+    result = await replace(job, warnings=[*job.warnings, *plan.warnings]).afinish()
+    result = result.model_copy(update={"kind": "run", "folder": str(plan.out), "planned": plan.summary})
+    write_atomically(plan.out / RESULT_FILE, result.model_dump_json(indent=2) + "\n")
+    return result

@@ -1,0 +1,177 @@
+"""A private copy of the subject, with a generated suite that grades nothing."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skilljudge.files import write_atomically
+from skilljudge.models import well_formed
+from skilljudge.reading.disk import is_file, name_of
+from skilljudge.reading.findings import Findings
+from skilljudge.suites.case import Case
+from skilljudge.suites.components import SKILL_FILE, plugin_root
+from skilljudge.suites.names import slug
+from skilljudge.suites.plugin import EVALS, manifest_of, read_plugin
+from skilljudge.suites.suite import Suite
+from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
+from skilljudge.workflows.live.provenance import RUN_WITH
+from skilljudge.workflows.live.trees import copy_tree, hash_trees
+from skilljudge.workflows.scaffolds import copy_inputs
+
+TAG = "staged"
+_ALWAYS_PASSES = {"name": "ran", "type": "regex", "pattern": ""}
+_INPUTS, _SEED = ".staged-inputs", ".staged-seed.sh"
+_NOT_RAW_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Where the plugins of a suite's cases really are."""
+
+    suite: Suite
+    override: Path | None
+    key: AnswerKey
+
+    @property
+    def primary(self) -> Path | None:
+        subject = self.override or self.suite.subject
+        return subject and (plugin_root(subject) or subject).resolve()
+
+    def of(self, case: Case) -> list[Path]:
+        own = self.suite.subject and (plugin_root(self.suite.subject) or self.suite.subject).resolve()
+        named = [case.locate(path).resolve() for path in case.plugins]
+        if self.override and self.primary and own not in named:
+            # With no original to stand for, the other version replaces the plugin of its name, or else all.
+            name = _name(self.primary)
+            own = next((path for path in named if _name(path) == name), None)
+            named = named if own else []
+        paths = [self.primary if path == own and self.primary else path for path in named]
+        return paths or ([self.primary] if self.primary else [])
+
+    def hash(self, paths: Sequence[Path]) -> str | None:
+        return hash_trees([(str(n), path) for n, path in enumerate(paths)], self.key.in_subject) if paths else None
+
+
+def _name(subject: Path) -> str:
+    return read_plugin(subject, Findings()).name
+
+
+class Stage:
+    """A folder that `claude plugin eval` can be pointed at. With no subject in it, it is the `without` arm."""
+
+    def __init__(self, folder: Path, subjects: Subjects, *, with_subject: bool) -> None:
+        self._subjects, self._with_subject = subjects, with_subject
+        self.root = folder / "plugin"
+        self.listings = folder / "before"
+        """Where each run's scaffold lists the files that it made, under the name of the run's kept folder."""
+        self.listings.mkdir()
+        self._copies: dict[Path, Path] = {}
+        self._has_suite = False
+        suite, own = subjects.suite, subjects.suite.subject
+        # The suite keeps its place in the plugin, because scaffolds reach their files by relative paths.
+        is_inside = own and suite.directory and own.resolve() in suite.directory.resolve().parents and manifest_of(own)
+        self.evals = Path(os.path.relpath(suite.directory, own)) if is_inside and suite.directory else Path(EVALS)
+        self.root.mkdir()
+        if subjects.primary:
+            self._copy_subject(subjects.primary, self.root)
+        if not with_subject:
+            while manifest := manifest_of(self.root):
+                manifest.unlink()
+            (self.root / SKILL_FILE).unlink(missing_ok=True)
+
+    def add(self, case: Case, name: str, runs: int) -> None:
+        """Write the case under that name, with its fixtures and without its graders."""
+        folder = self._fixtures(case, name)
+        context: dict[str, Any] = {"add_dirs": [path.as_posix() for path in case.add_dirs]}
+        if case.history_file:
+            context["history_file"] = case.history_file.as_posix()
+        if case.scaffold_script or case.input_files:
+            copy_inputs(case, folder / _INPUTS)
+            write_atomically(folder / _SEED, self._seed_script(case))
+            context["scaffold_script"] = _SEED
+        fields: dict[str, Any] = {"runs": runs, "context": context}
+        if self._with_subject and (plugins := self._subjects.of(case)):
+            fields["plugins"] = [Path(os.path.relpath(self._copy_of(path), folder)).as_posix() for path in plugins]
+        if not self._with_subject:
+            self._drop_the_plugins_mocks(case, folder)
+        execution = case.model_dump(include={"prompt", "timeout_seconds", *RUN_WITH}, exclude_none=True)
+        write_case(folder, name, execution, _ALWAYS_PASSES, fields)
+
+    def _copy_of(self, subject: Path) -> Path:
+        if subject not in self._copies:
+            self._copy_subject(subject, self.root / ".staged-plugins" / str(len(self._copies)) / subject.name)
+        return self._copies[subject]
+
+    def _copy_subject(self, subject: Path, copy: Path) -> None:
+        self._copies[subject] = copy
+        is_a_skill = is_file(subject / SKILL_FILE) and not manifest_of(subject)
+        own_suite = read_plugin(subject, Findings()).evals.resolve()
+
+        def hidden(path: Path) -> bool:
+            return self._subjects.key.in_subject(path) or path in (own_suite, subject / self.evals)
+
+        copy_tree(subject, copy / "skills" / name_of(subject) if is_a_skill else copy, hidden)
+        if not manifest_of(subject):
+            write_atomically(copy / ".claude-plugin/plugin.json", json.dumps({"name": slug(name_of(subject))}))
+
+    def _fixtures(self, case: Case, name: str) -> Path:
+        suite, own = self._subjects.suite.directory, case.origin.directory
+        if suite and own and is_case_folder(own) and own.resolve().is_relative_to(suite.resolve()):
+            place = own.resolve().relative_to(suite.resolve())
+            if not place.parts:
+                copy_tree(own, self.root / self.evals / name, self._subjects.key.in_suite)
+                return self.root / self.evals / name
+            if not self._has_suite:
+                copy_tree(suite, self.root / self.evals, self._subjects.key.in_suite)
+                self._has_suite = True
+            return self.root / self.evals / place
+        folder = self.root / self.evals / name
+        for path in filter(None, [case.history_file, case.scaffold_script, *case.add_dirs]):
+            copy_tree(case.locate(path), folder / _staged_path(path))
+        return folder
+
+    def _seed_script(self, case: Case) -> str:
+        lines = ["set -e", 'here=$(dirname "$0")']
+        if case.input_files:
+            lines.append(f'cp -R "$here/{_INPUTS}/." .')
+        if case.scaffold_script:
+            lines.append(f'bash "$here"/{shlex.quote(_staged_path(case.scaffold_script))}')
+        # The workspace is <kept folder>/home/cwd.
+        lines.append(
+            f'find . ! -type d -print0 > {shlex.quote(self.listings.as_posix())}/"$(basename "${{PWD%/*/*}}")"'
+        )
+        return "\n".join(lines) + "\n"
+
+    def _drop_the_plugins_mocks(self, case: Case, folder: Path) -> None:
+        """With no plugin to stand in for, they would be served as servers of their own."""
+        for mock in (mock for mock in case.mocks if mock.plugin):
+            for above in (each for each in (folder, *folder.parents) if each.is_relative_to(self.root)):
+                for server in (mock.server, f"plugin_{mock.plugin}_{mock.server}"):
+                    shutil.rmtree(above / "mocks" / server, ignore_errors=True)
+
+
+def _staged_path(path: Path) -> str:
+    """Where one of a case's own files goes in its staged folder."""
+    return path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
+
+
+def write_case(
+    folder: Path, name: str, execution: Mapping[str, Any], grader: Mapping[str, Any], fields: Mapping[str, Any]
+) -> None:
+    """Write a case.yaml, as JSON, which is YAML that cannot be misread."""
+    document = {
+        "schema_version": "1.1",
+        "name": name,
+        "tags": [TAG],
+        "execution": execution,
+        "graders": [grader],
+        **fields,
+    }
+    text = well_formed(json.dumps(document, ensure_ascii=False))
+    write_atomically(folder / "case.yaml", _NOT_RAW_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text))

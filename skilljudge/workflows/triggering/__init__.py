@@ -1,0 +1,1 @@
+"""Measuring when a skill fires."""
