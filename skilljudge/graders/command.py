@@ -37,7 +37,7 @@ class Command(Grader):
         env["SKILLJUDGE_CASE_DIR"] = str((run.setting.directory or Path()).resolve())
         reply = well_formed(run.reply).encode()
         with scratch_folder() as folder:
-            env["PWD"] = folder
+            env["PWD"] = str(folder)
             try:
                 run.workspace.copy_to(folder)
                 done = run_program(self.command, cwd=folder, env=env, timeout=self.timeout_seconds, stdin=reply)

@@ -197,7 +197,7 @@ def _with_seeded_files(case: Case, runs: Sequence[Run | SavedRun], warnings: lis
     def lacks_the_list(run: Run | SavedRun) -> bool:
         return run.files_before is None and not (isinstance(run, SavedRun) and run.before_file)
 
-    if case.scaffold_script is None or not any(map(lacks_the_list, runs)):
+    if not case.setting.seeded or not any(map(lacks_the_list, runs)):
         return runs
     try:
         before = seeded_files(case)
