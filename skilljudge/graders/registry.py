@@ -1,5 +1,7 @@
 """The grader types that a file can name."""
 
+from collections.abc import Collection
+
 from skilljudge.graders.base import Grader
 from skilljudge.graders.baseline import Baseline
 from skilljudge.graders.budget import Budget
@@ -14,6 +16,8 @@ from skilljudge.graders.subject_used import AgentUsed, SkillUsed
 from skilljudge.graders.tool_calls import ToolCalls
 from skilljudge.graders.tool_order import ToolOrder
 from skilljudge.graders.tool_used import ToolUsed
+from skilljudge.graders.unchecked import Unchecked
+from skilljudge.graders.whole_run import WholeRunRubric
 
 GRADER_TYPES: dict[str, type[Grader]] = {
     "regex": Regex,
@@ -30,5 +34,11 @@ GRADER_TYPES: dict[str, type[Grader]] = {
     "json": Json,
     "budget": Budget,
     "command": Command,
+    "unchecked": Unchecked,
 }
-BUILT_IN = frozenset(GRADER_TYPES.values())
+BUILT_IN = frozenset([*GRADER_TYPES.values(), WholeRunRubric])
+
+
+def class_for(name: str, keys: Collection[str]) -> type[Grader]:
+    """The class of a grader of this type that has these keys."""
+    return WholeRunRubric if name == "rubric" and "whole_run" in keys else GRADER_TYPES[name]

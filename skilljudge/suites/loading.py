@@ -24,6 +24,8 @@ def _on_demand(module: str, name: str) -> Reader:
 
 FORMATS: tuple[Reader, ...] = (
     read_native,
+    _on_demand("skill_creator.suite", "read_skill_creator"),
+    _on_demand("skillwalker.suite", "read_skillwalker"),
     _on_demand("triggers", "read_triggers"),
 )
 """Tried in order. A reader returns None for a path that is not in its format."""

@@ -103,6 +103,10 @@ def _of_json(path: Path, text: str) -> Format | None:
         return "skillwalker"
     at, rows = listed(value)
     keys = {column_name(key) for row in _objects(rows) for key in row}
+    if (
+        "session_id" in keys or {"role", "content"} <= keys or {"type", "message"} <= keys
+    ):  # An event of a transcript may have a `prompt` too.
+        return None
     has_checks = bool(keys & {*EXPECTATION_KEYS, *REFERENCE_KEYS, "anti_assertions"})
     if is_trigger_header(keys - {"expected", "label"}) and not has_checks:
         return "triggers"

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -196,6 +197,7 @@ def _text(cells: dict[str, Any], *names: str) -> str | None:
 
 
 def _name(text: str, skill: str | None) -> str:
+    text = unicodedata.normalize("NFC", text)  # A trip through macOS must not rename the case.
     words = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:40].strip("-")
     identity = f"{skill or ''}\n{' '.join(text.split())}".encode(errors="surrogatepass")
     return f"{words or 'query'}-{hashlib.sha256(identity).hexdigest()[:8]}"

@@ -10,6 +10,7 @@ from skilljudge.reading.frontmatter import BLANK, Markdown, read_markdown
 from skilljudge.reading.validation import shown, validate
 from skilljudge.reading.yaml_text import Document, parse_yaml
 from skilljudge.suites.case import Case, Origin, Place
+from skilljudge.suites.native.additions import ADDED_KEYS, with_surrogates_restored
 from skilljudge.suites.native.context import check_context, check_grader_files
 from skilljudge.suites.native.graders import read_graders
 from skilljudge.suites.native.keys import CaseKeys
@@ -59,7 +60,7 @@ def _read_case_yaml(path: Path, findings: Findings) -> Document:
     if not isinstance(document.value, dict | None):
         fix = "Write one `key: value` to a line, with a space after the colon."
         raise LoadError([document.problem((), "The file is not a mapping.", fix)])
-    return document
+    return with_surrogates_restored(document)
 
 
 def _merge(folder: Path, case_yaml: Document, prompt_md: Markdown | None, findings: Findings) -> CaseKeys:
@@ -87,6 +88,8 @@ def _require_prompt(keys: CaseKeys, findings: Findings) -> None:
 
 
 def _take_keys_that_a_case_does_not_keep(keys: CaseKeys, findings: Findings) -> None:
+    for key in ADDED_KEYS:
+        keys.values.pop(key, None)
     version = keys.values.pop("schema_version", "1")
     if not (isinstance(version, str) and _MAJOR_VERSION.match(version)):
         message = f"`schema_version` cannot be {shown(version)}."

@@ -1,4 +1,4 @@
-"""The graders of a case: the list in `case.yaml`, then `graders/*.md`, then `graders/extra/*.md`."""
+"""The graders of a case: the lists in `case.yaml`, then `graders/*.md`, then `graders/extra/*.md`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 from skilljudge.errors import LoadError, Problem
 from skilljudge.graders.base import Grader
-from skilljudge.graders.registry import GRADER_TYPES
+from skilljudge.graders.registry import GRADER_TYPES, class_for
 from skilljudge.reading.disk import is_folder, list_folder
 from skilljudge.reading.findings import Findings
 from skilljudge.reading.frontmatter import Markdown, read_markdown
 from skilljudge.reading.validation import Blame, shown, suggestion, validate
 from skilljudge.reading.yaml_text import Document, Keys
 from skilljudge.suites.case import Place
+from skilljudge.suites.native.additions import EXTRA_GRADERS, GRADER_ORDER, PLACEHOLDER
 
-_FILE_DEFAULTS = {"regex": {"target": "last_message"}, "llm": {"focus": "last_message"}}
+FILE_DEFAULTS = {"regex": {"target": "last_message"}, "llm": {"focus": "last_message"}}
 _MISNAMED = (".md", ".markdown", ".md.txt", ".yaml", ".yml")
 
 
@@ -28,12 +29,15 @@ class Placed(NamedTuple):
 def read_graders(folder: Path, case_yaml: Document, findings: Findings) -> list[Placed]:
     """The graders that load. The others leave problems."""
     graders: list[Placed] = []
-    for index, entry in enumerate(_listed(case_yaml, findings)):
-        with findings.collecting():
-            graders.append(_from_entry(entry, case_yaml, ("graders", index)))
+    for key in ("graders", EXTRA_GRADERS):
+        for index, entry in enumerate(_listed(case_yaml, key, findings)):
+            with findings.collecting():
+                graders += [] if entry == PLACEHOLDER else [_from_entry(entry, case_yaml, (key, index))]
     for path in _files(folder / "graders", findings):
         with findings.collecting():
             graders += _from_file(path, findings)
+    order = _listed(case_yaml, GRADER_ORDER, findings)
+    graders.sort(key=lambda placed: order.index(placed.grader.name) if placed.grader.name in order else len(order))
     return _without_repeated_names(graders, findings)
 
 
@@ -42,12 +46,12 @@ def read_lone_grader(path: Path) -> Placed:
     return _from_markdown(read_markdown(path, Findings()), path, {"type": "rubric"})
 
 
-def _listed(case_yaml: Document, findings: Findings) -> list[Any]:
-    entries = (case_yaml.value or {}).get("graders")
+def _listed(case_yaml: Document, key: str, findings: Findings) -> list[Any]:
+    entries = (case_yaml.value or {}).get(key)
     if entries is None or isinstance(entries, list):
         return entries or []
-    message = "`graders` is not a list, so it is ignored."
-    findings.warnings.append(case_yaml.problem(("graders",), message, "Start each grader with `- `."))
+    message = f"`{key}` is not a list, so it is ignored."
+    findings.warnings.append(case_yaml.problem((key,), message, "Start each grader with `- `."))
     return []
 
 
@@ -114,12 +118,12 @@ def _type_of(fields: dict[str, Any], blame: Blame) -> type[Grader]:
     if not isinstance(name, str) or name not in GRADER_TYPES:
         message = f"There is no grader type {shown(name)}."
         raise LoadError([blame(("type",), message, suggestion(name, GRADER_TYPES))])
-    return GRADER_TYPES[name]
+    return class_for(name, fields)
 
 
 def _build(fields: dict[str, Any], blame: Blame, folder: Path) -> Grader:
     model = _type_of(fields, blame)
-    fields = {**_FILE_DEFAULTS.get(fields["type"], {}), **fields}
+    fields = {**FILE_DEFAULTS.get(fields["type"], {}), **fields}
     if fields.get("name") == "":
         del fields["name"]  # The native harness allows it; here the case makes a name up.
     return validate(model, fields, blame, folder)

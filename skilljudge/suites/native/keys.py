@@ -8,6 +8,7 @@ from skilljudge.reading.findings import Findings
 from skilljudge.reading.frontmatter import Markdown
 from skilljudge.reading.validation import shown, suggestion
 from skilljudge.reading.yaml_text import Document, Keys
+from skilljudge.suites.native.additions import ADDED_KEYS
 
 _TOP = ("schema_version", "name", "description", "expected_outcome", "tags", "plugins", "runs")
 _EXECUTION = (
@@ -15,11 +16,11 @@ _EXECUTION = (
     *("append_system_prompt", "env", "artifact_publish", "growthbook_overrides"),
 )
 _IN_PROMPT_MD = (*_TOP, *_EXECUTION)
-_SECTIONS = {"execution": ("prompt", *_EXECUTION), "context": ("scaffold_script", "history_file", "add_dirs")}
-_AT_THE_TOP = (*_TOP, "reference", "threshold", "input_files", "graders", *_SECTIONS)
+SECTIONS = {"execution": ("prompt", *_EXECUTION), "context": ("scaffold_script", "history_file", "add_dirs")}
+_AT_THE_TOP = (*_TOP, "reference", "threshold", "input_files", "graders", *ADDED_KEYS, *SECTIONS)
 _HOMES = {
     **dict.fromkeys(_AT_THE_TOP, "to the top level"),
-    **{key: f"under `{section}:`" for section, keys in _SECTIONS.items() for key in keys},
+    **{key: f"under `{section}:`" for section, keys in SECTIONS.items() for key in keys},
 }
 
 
@@ -40,7 +41,7 @@ class CaseKeys:
     def add_case_yaml(self, document: Document, findings: Findings) -> None:
         """Take the keys of `case.yaml`, where the native harness ignores those it does not know."""
         self._add_section(document, (), document.value, _AT_THE_TOP, findings)
-        for section, known in _SECTIONS.items():
+        for section, known in SECTIONS.items():
             content = self.values.pop(section, {})
             if isinstance(content, dict):
                 self._add_section(document, (section,), content, known, findings)

@@ -1,0 +1,1 @@
+"""The `evals.json` of skill-creator, in all its shapes."""

@@ -1,0 +1,1 @@
+"""Skillwalker's `tests.json`, with its prompts, rubrics and scaffolds."""
