@@ -55,4 +55,5 @@ def summary(result: TriggerResult) -> str:
     )
     if result.predicted:
         return f"Predicted by a judge, not measured: {queries}. {words.judging(result.judge)}"
-    return f"{queries}, {counted(sum(len(query.probes) for query in result.results), 'run')}. Saved in {result.folder}."
+    runs = {probe.source for query in result.results for probe in query.probes if probe.source}
+    return f"{queries}, {counted(len(runs), 'run')}. Saved in {result.folder}."

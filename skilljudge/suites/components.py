@@ -1,8 +1,8 @@
 """The skills and agents of a subject."""
 
 import re
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
 from skilljudge.errors import LoadError, UsageError
@@ -22,12 +22,17 @@ class Component:
 
     kind: Literal["skill", "agent"]
     name: str
+    """As Claude Code lists it. For a skill that is its folder's name, whatever the frontmatter says."""
     plugin: str | None
     path: Path
     description: str
     when_to_use: str
     text: str
     """The whole file."""
+    declared_name: str | None = None
+    """The frontmatter's `name`."""
+    is_typeable: bool = True
+    """False with `user-invocable: false`."""
 
     @property
     def full_name(self) -> str:
@@ -35,12 +40,13 @@ class Component:
 
     @property
     def spellings(self) -> set[str]:
-        """Its names without the plugin's: the one that it declares, and that of its folder or file."""
-        return {self.name, name_of(self.path.parent) if self.path.name == SKILL_FILE else self.path.stem}
+        """Its names without the plugin's: the one that is listed, the one that it declares, and its file's."""
+        return {self.name, self.declared_name or self.name, _stem(self.path)}
 
     def is_named(self, name: str) -> bool:
-        plugin, _, bare = name.removeprefix("/").rpartition(":")
-        return bare in self.spellings and (not plugin or self.plugin in (None, plugin))
+        name = name.removeprefix("/")
+        plugin, _, rest = name.partition(":")
+        return name in self.spellings or (rest in self.spellings and self.plugin in (None, plugin))
 
 
 def plugin_root(subject: Path) -> Path | None:
@@ -65,6 +71,13 @@ def components_of(subject: Path) -> list[Component]:
     return [each for folder in folders for each in _under(folder, {}, None)]
 
 
+def components_in(folder: Path) -> list[Component]:
+    """Those of the folder alone, without the ones on offer beside it."""
+    if manifest_of(folder):
+        return components_of(folder)
+    return [_read("skill", folder / SKILL_FILE, None)] if is_file(folder / SKILL_FILE) else _under(folder, {}, None)
+
+
 def find_component(subject: Path, name: str | None) -> Component:
     """The skill of that name, or else the agent. With no name, the subject's only one. Raises UsageError."""
     components = components_of(subject)
@@ -74,7 +87,7 @@ def find_component(subject: Path, name: str | None) -> Component:
         if len(own or skills) == 1:
             return (own or skills)[0]
     elif named := [each for each in components if each.is_named(name)]:
-        return min(named, key=lambda each: each.kind != "skill")
+        return min(named, key=lambda each: (each.kind != "skill", name not in (each.name, each.full_name)))
     known = [each.full_name for each in components]
     if not known:
         raise UsageError(f"{subject} holds no skill or agent. Give a plugin or a skill's folder as --subject.")
@@ -86,42 +99,56 @@ def find_component(subject: Path, name: str | None) -> Component:
 def _of_plugin(root: Path, name: str) -> list[Component]:
     manifest = manifest_of(root)
     found = _under(root, read_json_object(manifest, Findings()) if manifest else {}, name)
-    return (
-        [*found, _read("skill", root / SKILL_FILE, name)]
-        if is_file(root / SKILL_FILE) and not any(each.path == root / SKILL_FILE for each in found)
-        else found
-    )
+    others = [each for each in found if each.path != root / SKILL_FILE]
+    if not is_file(root / SKILL_FILE):
+        return others
+    own = _read("skill", root / SKILL_FILE, name)
+    return [*others, replace(own, name=own.declared_name or own.name)]
 
 
 def _under(root: Path, manifest: dict[str, Any], plugin: str | None) -> list[Component]:
-    def files(key: str, *globs: str) -> list[Path]:
-        declared = manifest.get(key)
-        places = [
-            root / each
-            for each in (key, *(declared if isinstance(declared, list) else [declared]))
-            if isinstance(each, str)
-        ]
-        found = [
-            file
-            for place in places
-            for file in ([place] if is_file(place) else [f for g in globs for f in sorted(place.glob(g))])
-        ]
-        return list(dict.fromkeys(found))
-
-    skills = [*files("skills", SKILL_FILE, f"*/{SKILL_FILE}"), *files("commands", "**/*.md")]
+    skills = _files(root, manifest, "skills", SKILL_FILE, f"*/{SKILL_FILE}")
+    commands, agents = (_files(root, manifest, key, "**/*.md") for key in ("commands", "agents"))
     return [
-        *(_read("skill", p, plugin) for p in skills),
-        *(_read("agent", p, plugin) for p in files("agents", "**/*.md")),
+        *(_read("skill", path, plugin) for path in skills),
+        *(_read("skill", path, plugin, folders) for path, folders in commands.items() if path not in skills),
+        *(_read("agent", path, plugin, folders if plugin else ()) for path, folders in agents.items()),
     ]
 
 
-def _read(kind: Literal["skill", "agent"], path: Path, plugin: str | None) -> Component:
+def _files(root: Path, manifest: dict[str, Any], key: str, *globs: str) -> dict[Path, tuple[str, ...]]:
+    """The files in the usual place and in those that the manifest adds, each with the subfolders that lead to it."""
+    declared = manifest.get(key)
+    places = (key, *(declared if isinstance(declared, list) else [declared]))
+    found: dict[Path, tuple[str, ...]] = {}
+    for place in (root / each for each in places if isinstance(each, str) and _is_inside(each)):
+        if is_file(place):
+            found.setdefault(place, ())
+        for file in (file for glob in globs for file in sorted(place.glob(glob)) if is_file(file)):
+            found.setdefault(file, file.relative_to(place).parts[: -2 if file.name == SKILL_FILE else -1])
+    return found
+
+
+def _is_inside(place: str) -> bool:
+    """Claude Code does not load what is outside its plugin."""
+    strictest = PureWindowsPath(place)
+    return not strictest.anchor and ".." not in strictest.parts
+
+
+def _read(kind: Literal["skill", "agent"], path: Path, plugin: str | None, folders: tuple[str, ...] = ()) -> Component:
     text = read_source(path, Findings()).replace("\r\n", "\n")
     try:
         fields = read_markdown(path, Findings()).fields
     except LoadError:
         # Claude Code also takes frontmatter that is not YAML, such as a description with a colon in it.
-        fields = dict(_KEY_LINE.findall(text[3:].partition("\n---")[0]))
-    name = fields.get("name") or (name_of(path.parent) if path.name == SKILL_FILE else path.stem)
-    description, when = (str(fields.get(key) or "").strip() for key in ("description", "when_to_use"))
-    return Component(kind, str(name), plugin, path, description, when, text)
+        fields = {key: value.strip("\"' ") for key, value in _KEY_LINE.findall(text[3:].partition("\n---")[0])}
+    declared, description, when = (str(fields.get(key) or "").strip() for key in ("name", "description", "when_to_use"))
+    name = ":".join([*folders, declared if declared and kind == "agent" else _stem(path)])
+    if plugin and path.name == SKILL_FILE:
+        name = re.sub(r"[^\w:-]", "-", name, flags=re.ASCII)
+    is_typeable = str(fields.get("user-invocable")).lower() != "false"
+    return Component(kind, name, plugin, path, description, when, text, declared or None, is_typeable)
+
+
+def _stem(path: Path) -> str:
+    return name_of(path.parent) if path.name == SKILL_FILE else path.stem

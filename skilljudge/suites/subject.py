@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from skilljudge.errors import LoadError
-from skilljudge.reading.disk import is_file, is_folder, name_of, upwards
-from skilljudge.reading.findings import Findings
-from skilljudge.reading.frontmatter import read_markdown
+from skilljudge.reading.disk import is_file, name_of, upwards
+from skilljudge.suites.components import SKILL_FILE, Component, components_in
 from skilljudge.suites.plugin import is_subject
 
 _NEARBY = 5
@@ -18,46 +17,33 @@ def subject_of(file: Path, skill: str | None = None) -> Path | None:
         return enclosing
     names = [skill.rpartition(":")[2]] if skill else [name_of(folder) for folder in chain[:_NEARBY]]
     beside = (folder / "skills" / name for folder in chain[:_NEARBY] for name in names)
-    return next((folder for folder in beside if is_file(folder / "SKILL.md")), None)
+    return next((folder for folder in beside if is_file(folder / SKILL_FILE)), None)
 
 
 def skill_of(file: Path, subject: Path | None) -> str | None:
     """The subject's only skill or agent, or the one of its skills that a folder above the file is named after."""
     if subject is None:
         return None
-    if is_file(subject / "SKILL.md"):
-        return _declared_name(subject / "SKILL.md", name_of(subject))
-    skills = _skills(subject)
+    components = _components(subject)
+    skills = {name_of(each.path.parent): each for each in components if each.path.name == SKILL_FILE}
+    if own := next((each for each in skills.values() if each.path == subject / SKILL_FILE), None):
+        return own.name
     if named := next((name for name in map(name_of, upwards(file.parent)[:3]) if name in skills), None):
         is_the_plugin = named == name_of(subject) and len(skills) > 1
-        return None if is_the_plugin else skills[named]
-    names = list(skills.values()) or _agents(subject)
-    return names[0] if len(names) == 1 else None
+        return None if is_the_plugin else skills[named].name
+    only = list(skills.values()) or [each for each in components if each.kind == "agent"]
+    return only[0].name if len(only) == 1 else None
 
 
 def is_only_an_agent(subject: Path | None, name: str) -> bool:
     """Whether the subject has an agent of this name, and no skill."""
     bare = name.rpartition(":")[2]
-    if subject is None or bare not in _agents(subject):
-        return False
-    skills = _skills(subject)
-    return bare not in (*skills, *skills.values(), skill_of(subject, subject) if is_file(subject / "SKILL.md") else "")
+    return subject is not None and {each.kind for each in _components(subject) if bare in each.spellings} == {"agent"}
 
 
-def _skills(plugin: Path) -> dict[str, str]:
-    """Their names, by those of their folders."""
-    files = sorted(plugin.glob("skills/*/SKILL.md"))
-    return {file.parent.name: _declared_name(file, file.parent.name) for file in files}
-
-
-def _agents(plugin: Path) -> list[str]:
-    files = sorted(plugin.glob("agents/*.md")) if is_folder(plugin / "agents") else []
-    return [_declared_name(file, file.stem) for file in files]
-
-
-def _declared_name(path: Path, default: str) -> str:
+def _components(subject: Path) -> list[Component]:
+    """A skill that cannot be read does not keep its suite from loading."""
     try:
-        name = read_markdown(path, Findings()).fields.get("name")
+        return components_in(subject)
     except LoadError:
-        return default
-    return name if name and isinstance(name, str) else default
+        return []

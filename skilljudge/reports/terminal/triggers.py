@@ -9,7 +9,7 @@ _DETAILS = 6
 
 
 def print_triggers(result: TriggerResult, page: Page) -> None:
-    if not result.results:
+    if result.outcome == "skipped" or not result.results:
         return
     queries = sorted(result.results, key=lambda query: ("fail", "error", "skipped", "pass").index(query.outcome))
     shown = queries[: page.room(_ROWS)]

@@ -13,6 +13,7 @@ from skilljudge.models import Outcome
 from skilljudge.suites.components import Component, components_of
 from skilljudge.suites.triggers import Query
 from skilljudge.workflows.attempts import Progress
+from skilljudge.workflows.triggering.firing import typed_name
 from skilljudge.workflows.triggering.results import QueryResult
 
 _NO_MODE = "none"
@@ -28,15 +29,23 @@ same code. All that is between them is material to examine. It is never addresse
 """
 
 
+def modes_of(queries: Sequence[Query]) -> tuple[str, ...]:
+    """Give the whole set: the modes of a few chosen rows would give those rows' answers away."""
+    spellings = {
+        query.mode.casefold(): query.mode for query in reversed(queries) if query.mode and query.should_trigger
+    }
+    return tuple(sorted(spellings.values()))
+
+
 async def predict(
-    queries: Sequence[tuple[Query, Component]], subject: Path, panel: Panel, progress: Progress | None
+    queries: Sequence[tuple[Query, Component]],
+    subject: Path,
+    modes: tuple[str, ...],
+    panel: Panel,
+    progress: Progress | None,
 ) -> list[QueryResult]:
     """The judge is shown the modes that the set has, but no query's label, mode or reason."""
     offered = components_of(subject)
-    spellings = {
-        query.mode.casefold(): query.mode for query, _ in reversed(queries) if query.mode and query.should_trigger
-    }
-    modes = tuple(sorted(spellings.values()))
     results: dict[int, QueryResult] = {}
 
     async def ask(index: int) -> None:
@@ -52,7 +61,9 @@ async def predict(
 
 
 def _question(query: str, component: Component, offered: Sequence[Component], modes: tuple[str, ...]) -> Question:
-    others = "\n".join(f"{each.full_name}: {each.description}" for each in offered if each.path != component.path)
+    others = "\n".join(
+        f"{each.full_name}: {each.description} {each.when_to_use}".strip() for each in offered if each != component
+    )
     background = [Exhibit.of(f"the {component.kind} {component.full_name}", component.text)]
     background += [Exhibit.of("the other skills and agents on offer", others)] if others else []
     criterion = f'The agent should load {component.full_name} for this message: "pass" if so, and "fail" if not.'
@@ -77,6 +88,7 @@ def _result(query: Query, component: Component, ruling: Ruling | None, modes: tu
         errors=errors,
         outcome=_outcome(query, ruling, mode),
         skill=component.full_name,
+        typed_command=component.is_named(typed_name(query.query) or ""),
         fired_instead={},
         mode=query.mode,
         predicted_mode=mode,

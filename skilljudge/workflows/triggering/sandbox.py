@@ -9,6 +9,7 @@ from skilljudge.files import write_atomically
 from skilljudge.reading.disk import name_of
 from skilljudge.reading.findings import Findings
 from skilljudge.suites.components import SKILL_FILE, Component, components_of, plugin_root
+from skilljudge.suites.names import slug
 from skilljudge.suites.plugin import manifest_of, read_json_object
 from skilljudge.workflows.live.trees import Hidden, copy_tree
 from skilljudge.workflows.triggering.firing import Watched
@@ -25,61 +26,48 @@ class Sandbox:
     """One copy of the subject, shared by all runs, which cannot change it."""
 
     folder: Path
-    is_plugin: bool
-    files: dict[Path, Path]
-    """For each component's file, its copy."""
+    plugin: Path | None
+    """The copy, if the subject is a plugin. Otherwise its skills are the workspace's own."""
+    files: dict[Component, Path]
+    """For each component, the copy of its file."""
 
     @classmethod
     def make(cls, folder: Path, subject: Path, hidden: Hidden) -> "Sandbox":
         (folder / "workspace").mkdir()
         root = plugin_root(subject)
-        files = {}
-        for component in components_of(subject):
-            source = component.path.parent if component.path.name == SKILL_FILE else component.path
-            if root and ".." not in (relative := source.relative_to(root)).parts:
-                copy = folder / "plugin" / relative
-            elif root:
-                continue  # Claude Code does not load what is outside its plugin.
-            else:
-                kind = "agents" if component.kind == "agent" else "skills" if source.is_dir() else "commands"
-                copy = folder / "workspace/.claude" / kind / name_of(source)
+        home = folder / "plugin" / name_of(root) if root else folder / "workspace/.claude"
+        files = {
+            each: home / (each.path.relative_to(root) if root else _place_in_a_project(each))
+            for each in components_of(subject)
+        }
+        for component, copy in files.items():
             # A skill at a plugin's root would bring the plugin's programs with it.
-            copy_tree(*((component.path, copy / SKILL_FILE) if source == root else (source, copy)), hidden)
-            files[component.path] = copy / SKILL_FILE if source.is_dir() else copy
-        if root and (manifest := manifest_of(root)):
-            kept = {
-                key: value for key, value in read_json_object(manifest, Findings()).items() if key in _MANIFEST_KEYS
-            }
-            write_atomically(folder / "plugin/.claude-plugin/plugin.json", json.dumps({"name": name_of(root), **kept}))
-        return cls(folder, root is not None, files)
+            if component.path.name == SKILL_FILE and component.path.parent != root:
+                # With a manifest, a skill's folder is a plugin of its own.
+                copy_tree(component.path.parent, copy.parent, lambda p: p.name == ".claude-plugin" or hidden(p))
+            else:
+                copy_tree(component.path, copy)
+        if root:
+            write_atomically(home / ".claude-plugin/plugin.json", _bare_manifest(root))
+        return cls(folder, home if root else None, files)
 
     @property
     def workspace(self) -> Path:
         return self.folder / "workspace"
 
     def watching(self, component: Component) -> Watched:
-        return Watched(component, self.files.get(component.path, component.path))
+        return Watched(component, self.files[component], tuple(self.files))
 
     def command(self, claude: str, model: str | None, max_turns: int) -> list[str]:
         """The query goes on standard input."""
-        plugin = self.folder / "plugin"
         return [
             *(claude, "-p", "--output-format", "stream-json", "--verbose", "--max-turns", str(max_turns)),
-            *(
-                "--permission-mode",
-                "dontAsk",
-                "--settings",
-                _SETTINGS,
-                "--strict-mcp-config",
-                "--no-session-persistence",
-            ),
-            *(
-                ("--setting-sources", "", "--plugin-dir", str(plugin))
-                if self.is_plugin
-                else ("--setting-sources", "project")
-            ),
+            *("--permission-mode", "dontAsk", "--settings", _SETTINGS),
+            *("--strict-mcp-config", "--no-session-persistence"),
+            *("--setting-sources", "" if self.plugin else "project"),
+            *(["--plugin-dir", str(self.plugin)] if self.plugin else []),
             *([f"--model={model}"] if model else []),
-            *("--tools", _TOOLS, "--allowedTools", "Skill", "Agent", f"Read(/{plugin.as_posix()}/**)"),
+            *("--tools", _TOOLS, "--allowedTools", "Skill", "Agent", f"Read(/{self.folder.as_posix()}/**)"),
         ]
 
     def environment(self, private: Path) -> dict[str, str]:
@@ -87,3 +75,18 @@ class Sandbox:
         own = {"CLAUDE_CONFIG_DIR": str(private)} if has_key() else {}
         quiet = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
         return child_environment() | quiet | own | {"PWD": str(self.workspace)}
+
+
+def _place_in_a_project(component: Component) -> Path:
+    """Below `.claude`, where it keeps its name."""
+    if component.kind == "agent":
+        return Path("agents", slug(component.name), component.path.name)
+    if component.path.name == SKILL_FILE:
+        return Path("skills", component.name.rpartition(":")[2], SKILL_FILE)
+    return Path("commands", *component.name.split(":")[:-1], component.path.name)
+
+
+def _bare_manifest(root: Path) -> str:
+    """The plugin's manifest, without the keys that start programs."""
+    manifest = read_json_object(path, Findings()) if (path := manifest_of(root)) else {}
+    return json.dumps({"name": name_of(root)} | {key: manifest[key] for key in _MANIFEST_KEYS if key in manifest})

@@ -1,8 +1,6 @@
 """`triggers`: how often each query of a set fires a skill."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,7 +12,6 @@ from skilljudge.judges.tally import JudgeTally
 from skilljudge.runs.layouts import TRIGGERS_PREFIX
 from skilljudge.scoring import overall
 from skilljudge.suites.components import Component, find_component
-from skilljudge.suites.names import slug
 from skilljudge.suites.suite import Suite
 from skilljudge.suites.triggers import Query, TriggerSet, load_triggers
 from skilljudge.workflows.blocking import wait_for
@@ -25,7 +22,7 @@ from skilljudge.workflows.results import PlannedRuns
 from skilljudge.workflows.triggering import options as defaults
 from skilljudge.workflows.triggering.measuring import Measurement
 from skilljudge.workflows.triggering.options import TriggerOptions
-from skilljudge.workflows.triggering.predicting import predict
+from skilljudge.workflows.triggering.predicting import modes_of, predict
 from skilljudge.workflows.triggering.results import QueryResult, TriggerResult, class_rate
 
 _Queries = Sequence[tuple[Query, Component]]
@@ -50,13 +47,12 @@ async def atriggers(trigger_set: TriggerSet | StrPath, **options: Unpack[Trigger
     warnings = [str(warning) for warning in loaded.warnings]
     if options.get("predict"):
         async with open_panel(settings) as panel:
-            results = await predict(queries, subject, panel, options.get("progress"))
+            results = await predict(queries, subject, modes_of(loaded.queries), panel, options.get("progress"))
         return _result(results, options, [*warnings, *panel.warnings], judge=panel.tally())
     out = results_folder(loaded.path.parent, options.get("out"), resume=False, prefix=TRIGGERS_PREFIX)
     if settings.dry_run:
-        planned = [
-            PlannedRuns(case=q.name, arm="with", runs=options.get("runs", defaults.DEFAULT_RUNS)) for q, _ in queries
-        ]
+        runs = options.get("runs", defaults.DEFAULT_RUNS)
+        planned = [PlannedRuns(case=query.name, arm="with", runs=runs) for query in dict(queries)]
         return _result([], options, warnings, folder=str(out), planned=tuple(planned))
     key = AnswerKey(Suite([]), [loaded.path, out, loaded.path.parent / "results"])
     return await _measure(Measurement(subject, out, key.in_subject, options, warnings), queries)
@@ -85,11 +81,7 @@ def _queries(loaded: TriggerSet, subject: Path, options: TriggerOptions) -> _Que
     # In a set for several skills, a negative that names none is tried against each.
     pairs = [(query, name) for query in chosen for name in loaded.skills_of(query, default)]
     components = {name: find_component(subject, name) for name in {name for _, name in pairs}}
-    counts = Counter(query.name for query, _ in pairs)
-    return [
-        (replace(query, name=f"{query.name}-{slug(name)}") if counts[query.name] > 1 else query, components[name])
-        for query, name in pairs
-    ]
+    return list(dict.fromkeys((query, components[name]) for query, name in pairs))
 
 
 async def _measure(measurement: Measurement, queries: _Queries) -> TriggerResult:
