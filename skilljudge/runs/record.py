@@ -33,3 +33,5 @@ class RunRecord(Record):
     """Of the prompt and all else that the agent is run with. Graders are no part of it."""
     fixtures_hash: str | None = optional()
     subject_hash: str | None = optional()
+    redacted: tuple[Text, ...] | None = optional()
+    """The files in which a credential was replaced."""

@@ -42,6 +42,7 @@ class SavedRun:
     stopped_early: bool = False
     prompt_hash: str | None = None
     fixtures_hash: str | None = None
+    is_redacted: bool = False
 
     @classmethod
     def in_folder(cls, folder: Path, id: str = "1", arm: Arm = "with", folders: tuple[str, ...] = ()) -> "SavedRun":
@@ -66,6 +67,7 @@ class SavedRun:
             stopped_early=bool(record.stopped_early),
             prompt_hash=record.prompt_hash,
             fixtures_hash=record.fixtures_hash,
+            is_redacted=bool(record.redacted),
         )
 
     def load(self) -> Run:

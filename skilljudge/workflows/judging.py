@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from skilljudge.errors import UsageError
 from skilljudge.judges.options import JudgeSettings
 
 if TYPE_CHECKING:
@@ -32,3 +33,15 @@ async def check_judge(settings: JudgeSettings) -> None:
     if settings.is_on:
         async with open_panel(settings):
             pass
+
+
+async def require_judge(settings: JudgeSettings) -> None:
+    """`check_judge`, and also for a judge that has no key, package or program."""
+    from skilljudge.judges.faults import JudgeFault
+    from skilljudge.judges.threads import in_thread
+
+    async with open_panel(settings) as panel:
+        try:
+            await in_thread(panel.judge.prepare)
+        except JudgeFault as fault:
+            raise UsageError(fault.message) from fault

@@ -8,7 +8,7 @@ from skilljudge.process import scratch_folder, started
 from skilljudge.runs.workspace import inside, walk_files
 from skilljudge.suites.case import Case
 from skilljudge.workflows.blocking import wait_for
-from skilljudge.workflows.live.trees import copy_tree
+from skilljudge.workflows.live.trees import copy_fixture
 
 TIME_LIMIT_SECONDS = 120
 
@@ -17,7 +17,7 @@ def copy_inputs(case: Case, workspace: Path) -> None:
     """Put the case's input files where the agent is to find them."""
     for name, source in case.input_files.items():
         try:
-            copy_tree(case.locate(source), workspace / inside(name))
+            copy_fixture(case.locate(source), workspace / inside(name))
             workspace.mkdir(parents=True, exist_ok=True)
         except GradingError as error:
             raise UsageError(f"{case.name}: the input file {error.message}") from error

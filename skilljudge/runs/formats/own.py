@@ -10,7 +10,19 @@ from skilljudge.runs.transcript import Call, Ending, Message, Offer, Transcript,
 
 KIND = "skilljudge-transcript"
 VERSION = 1
-_PLAIN_FIELDS = ("missing_calls", "reply", "last_message", "ending", "ending_detail", "cwd", "model")
+# `format` is the one that it was first read from, which says how far its tools can be relied on.
+_PLAIN_FIELDS = (
+    "format",
+    "missing_calls",
+    "only_subagent_calls_missing",
+    "reply",
+    "last_message",
+    "ending",
+    "ending_detail",
+    "cwd",
+    "model",
+    "cli_version",
+)
 
 
 def transcript_bytes(transcript: Transcript) -> bytes:
@@ -37,8 +49,9 @@ def read(source: Source) -> Transcript:
     [saved] = source.records
     if saved["schema_version"] != VERSION:
         return Transcript.broken("The transcript is from a later release: upgrade skilljudge.")
-    plain = Transcript("skilljudge", **{name: saved[name] for name in _PLAIN_FIELDS})
-    msgspec.convert((plain.reply, plain.last_message, plain.ending), tuple[str, str, Ending])  # Raises if they are not.
+    plain = Transcript(**{name: saved[name] for name in _PLAIN_FIELDS})
+    checked = (plain.format, plain.reply, plain.last_message, plain.ending)
+    msgspec.convert(checked, tuple[str, str, str, Ending])  # Raises if they are not.
     plain.steps = [
         msgspec.convert(step, Call) if "tool" in step else msgspec.convert(step, Message) for step in saved["steps"]
     ]

@@ -99,14 +99,8 @@ class NativeJudge(Judge):
                 for number, waiting in enumerate(batch):
                     self._stage(folder / "evals" / str(number), waiting.request)
                 # The folder holds only what was written just above: no plugin, and no script of the user's.
-                arguments = [
-                    "--trust-plugin",
-                    "--scaffold",
-                    "--ablation",
-                    "none",
-                    "--concurrency",
-                    str(self._concurrency),
-                ]
+                arguments = ["--trust-plugin", "--scaffold", "--ablation", "none"]
+                arguments += ["--concurrency", str(self._concurrency)]
                 arguments += ["--judge-model", self._model] if self._model else []
                 await (self._harness or Harness.find()).run(folder, arguments, collect)
         except (UsageError, OSError) as error:
@@ -174,4 +168,5 @@ def _is_as_planted(recorded: str, planted: Exhibit) -> bool:
     units, seen = (each.encode("utf-16-le", "surrogatepass") for each in (text, recorded))
     if len(units) <= 2 * (_HEAD + _TAIL):
         return recorded == text
-    return seen.startswith(units[: 2 * _HEAD]) and seen.endswith(units[-2 * _TAIL :])
+    is_as_long = f"…{len(units) // 2 - _HEAD - _TAIL} chars elided" in recorded
+    return is_as_long and seen.startswith(units[: 2 * _HEAD]) and seen.endswith(units[-2 * _TAIL :])

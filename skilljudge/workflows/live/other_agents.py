@@ -110,7 +110,7 @@ def _environment(slot: Slot, folder: Path, subjects: Subjects, options: RunOptio
     case = slot.case
     told = {"CASE": case.name, "ARM": slot.arm, "MODEL": options.get("model") or case.model}
     if slot.arm == "with" and (paths := subjects.of(case)):
-        copy_tree(paths[0], folder / paths[0].name, subjects.key.in_subject)
+        copy_tree(paths[0], folder / paths[0].name, subjects.hidden(paths[0]))
         told["SUBJECT"] = str(folder / paths[0].name)
     if case.history_file:
         copy_tree(case.locate(case.history_file), folder / "history.jsonl")

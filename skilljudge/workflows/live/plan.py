@@ -1,5 +1,6 @@
 """Which runs to make, and the folder that they go in."""
 
+import contextlib
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,16 +11,17 @@ from pathlib import Path
 from skilljudge.errors import LoadError, UsageError
 from skilljudge.files import StrPath
 from skilljudge.runs.formats import read_transcript
-from skilljudge.runs.layouts import newest_results
+from skilljudge.runs.layouts import NATIVE_RESULT, newest_results
 from skilljudge.runs.record import RunRecord
 from skilljudge.runs.run import Arm
-from skilljudge.runs.saved import RECORD_FILE, TRACE_FILE, SavedRun, apply_ending
+from skilljudge.runs.saved import RECORD_FILE, TRACE_FILE, SavedRun, apply_ending, load_run
 from skilljudge.runs.saving import save_run, timestamp
 from skilljudge.runs.source import Source
 from skilljudge.runs.transcript import Ending, Transcript
 from skilljudge.runs.workspace import Workspace
 from skilljudge.suites.case import Case
 from skilljudge.suites.names import slug
+from skilljudge.workflows.replay import grade
 from skilljudge.workflows.results import PlannedRuns
 
 RESULT_FILE = "result.json"
@@ -56,6 +58,7 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     saved: int = 0
     spent: float = 0
+    _marked: list[Path] = field(default_factory=list)
 
     @property
     def summary(self) -> tuple[PlannedRuns, ...]:
@@ -67,14 +70,16 @@ class Plan:
         for slot in self.slots:
             if not slot.folder.exists():
                 save_run(slot.folder, slot.record.model_copy(update={"ending": "broken", "ending_detail": NOT_MADE}))
+                self._marked.append(slot.folder)
 
     def discard_if_empty(self) -> None:
         """Remove the marks if no run was made, or they would hide the last real results from `replay`."""
         if not self.saved and self.out.is_dir() and not any(self.out.rglob(TRACE_FILE)):
-            for slot in self.slots:
-                shutil.rmtree(slot.folder.parents[1], ignore_errors=True)
-            if not any(self.out.iterdir()):
-                self.out.rmdir()
+            for folder in self._marked:
+                shutil.rmtree(folder, ignore_errors=True)
+                with contextlib.suppress(OSError):  # What is not empty stays.
+                    for above in folder.parents[:3]:
+                        above.rmdir()
 
     def save(
         self,
@@ -99,9 +104,8 @@ class Plan:
             "cost_usd": cost,
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
         }
-        save_run(
-            slot.folder, RunRecord.model_validate(slot.record.model_dump() | facts), trace, workspace, files_before
-        )
+        record = RunRecord.model_validate(slot.record.model_dump() | facts)
+        save_run(slot.folder, record, trace, workspace, files_before, lambda draft: _outcomes(slot.case, draft))
         self.saved += 1
         self.spent += cost or 0
 
@@ -110,13 +114,22 @@ class Plan:
             self.warnings.append(message)
 
 
+def _outcomes(case: Case, folder: Path) -> list[str]:
+    """What the graders that cost nothing make of a run folder."""
+    return [verdict.outcome for verdict in grade(case, load_run(folder), judge=False).verdicts]
+
+
 def results_folder(directory: Path | None, out: StrPath | None, resume: bool, prefix: str = "") -> Path:
     """Where runs go. Only a resumed job adds to a folder."""
     if out is None and directory is None:
         raise UsageError("This suite has no folder, so say where its runs go with `out`.")
     if out is None and directory:
-        return newest_results(directory) if resume else directory / "results" / (prefix + timestamp())
+        out = newest_results(directory) if resume else directory / "results" / (prefix + timestamp())
     folder = Path(out or "")
+    if resume and (folder / NATIVE_RESULT).exists():
+        raise UsageError(
+            f"{folder} was made by `claude plugin eval`, so it cannot be resumed. Name another with --out."
+        )
     if resume and not folder.is_dir():
         raise UsageError(f"There is nothing to resume in {folder}.")
     if not resume and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

@@ -48,7 +48,7 @@ def mock_folders(case: Case, suite: Suite) -> list[Path]:
 
 
 def staleness(case: Case, suite: Suite, runs: Sequence[SavedRun]) -> list[str]:
-    """Warnings for the runs that were made from another prompt or other fixtures than the case has now."""
+    """Warnings for the runs that were redacted, or made from another prompt or other fixtures than the case has."""
     try:
         fixtures = fixtures_hash(case, suite) if any(run.fixtures_hash for run in runs) else None
     except (OSError, UsageError):
@@ -57,11 +57,14 @@ def staleness(case: Case, suite: Suite, runs: Sequence[SavedRun]) -> list[str]:
         "a different prompt": sum(run.prompt_hash not in (None, prompt_hash(case)) for run in runs),
         "different fixtures": sum(run.fixtures_hash not in (None, fixtures) for run in runs),
     }
-    return [
+    warnings = [
         f"{case.name}: {counted(count, 'run was', 'runs were')} made from {what}. Run the case again."
         for what, count in stale.items()
         if count
     ]
+    if count := sum(run.is_redacted for run in runs):
+        warnings.append(f"{case.name}: {counted(count, 'run')} held a credential. Graders see [redacted] in its place.")
+    return warnings
 
 
 def _hash(value: object) -> str:

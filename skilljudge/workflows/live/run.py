@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from skilljudge.errors import LoadError, UsageError
 from skilljudge.files import StrPath, write_atomically
+from skilljudge.graders.judged import JudgedGrader
 from skilljudge.judges.options import JudgeSettings
 from skilljudge.judges.tally import JudgeTally
 from skilljudge.runs.record import RunRecord
@@ -16,7 +17,7 @@ from skilljudge.suites.loading import read_suite
 from skilljudge.suites.plugin import is_subject
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.blocking import wait_for
-from skilljudge.workflows.judging import check_judge
+from skilljudge.workflows.judging import check_judge, require_judge
 from skilljudge.workflows.live import claude_agent, other_agents
 from skilljudge.workflows.live.answer_key import AnswerKey
 from skilljudge.workflows.live.options import RunOptions
@@ -48,7 +49,8 @@ async def arun(suite: Suite | StrPath, **options: Unpack[RunOptions]) -> ReplayR
         return _dry_result(whole, plan, to_fix, options)
     if to_fix:
         raise UsageError("\n".join(to_fix))
-    await check_judge(settings)
+    is_judged = any(isinstance(grader, JudgedGrader) for slot in plan.slots for grader in slot.case.graders)
+    await (require_judge if is_judged and settings.is_on and not settings.offline else check_judge)(settings)
     await _make(plan, subjects, options)
     return await _grade(whole, plan, options)
 

@@ -21,7 +21,7 @@ from skilljudge.suites.plugin import EVALS, manifest_of, read_plugin
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
 from skilljudge.workflows.live.provenance import RUN_WITH
-from skilljudge.workflows.live.trees import copy_tree, hash_trees
+from skilljudge.workflows.live.trees import Hidden, copy_fixture, copy_tree, hash_trees
 from skilljudge.workflows.scaffolds import copy_inputs
 
 TAG = "staged"
@@ -55,7 +55,20 @@ class Subjects:
         return paths or ([self.primary] if self.primary else [])
 
     def hash(self, paths: Sequence[Path]) -> str | None:
-        return hash_trees([(str(n), path) for n, path in enumerate(paths)], self.key.in_subject) if paths else None
+        return hash_trees([(str(n), path) for n, path in enumerate(paths)], self.hidden(*paths)) if paths else None
+
+    @property
+    def evals(self) -> Path:
+        """The suite keeps its place in the plugin, because scaffolds reach their files by relative paths."""
+        folder, own = self.suite.directory, self.suite.subject
+        if own and folder and own.resolve() in folder.resolve().parents and manifest_of(own):
+            return folder.resolve().relative_to(own.resolve())
+        return Path(EVALS)
+
+    def hidden(self, *subjects: Path) -> Hidden:
+        """What their copies leave out. Another version has its own copy of the suite."""
+        suites = {place for each in subjects for place in (read_plugin(each, Findings()).evals, each / self.evals)}
+        return lambda path: path in suites or self.key.in_subject(path)
 
 
 def _name(subject: Path) -> str:
@@ -73,10 +86,7 @@ class Stage:
         self.listings.mkdir()
         self._copies: dict[Path, Path] = {}
         self._has_suite = False
-        suite, own = subjects.suite, subjects.suite.subject
-        # The suite keeps its place in the plugin, because scaffolds reach their files by relative paths.
-        is_inside = own and suite.directory and own.resolve() in suite.directory.resolve().parents and manifest_of(own)
-        self.evals = Path(os.path.relpath(suite.directory, own)) if is_inside and suite.directory else Path(EVALS)
+        self.evals = subjects.evals
         self.root.mkdir()
         if subjects.primary:
             self._copy_subject(subjects.primary, self.root)
@@ -111,12 +121,7 @@ class Stage:
     def _copy_subject(self, subject: Path, copy: Path) -> None:
         self._copies[subject] = copy
         is_a_skill = is_file(subject / SKILL_FILE) and not manifest_of(subject)
-        own_suite = read_plugin(subject, Findings()).evals.resolve()
-
-        def hidden(path: Path) -> bool:
-            return self._subjects.key.in_subject(path) or path in (own_suite, subject / self.evals)
-
-        copy_tree(subject, copy / "skills" / name_of(subject) if is_a_skill else copy, hidden)
+        copy_tree(subject, copy / "skills" / name_of(subject) if is_a_skill else copy, self._subjects.hidden(subject))
         if not manifest_of(subject):
             write_atomically(copy / ".claude-plugin/plugin.json", json.dumps({"name": slug(name_of(subject))}))
 
@@ -125,15 +130,15 @@ class Stage:
         if suite and own and is_case_folder(own) and own.resolve().is_relative_to(suite.resolve()):
             place = own.resolve().relative_to(suite.resolve())
             if not place.parts:
-                copy_tree(own, self.root / self.evals / name, self._subjects.key.in_suite)
+                copy_fixture(own, self.root / self.evals / name, self._subjects.key.in_suite)
                 return self.root / self.evals / name
             if not self._has_suite:
-                copy_tree(suite, self.root / self.evals, self._subjects.key.in_suite)
+                copy_fixture(suite, self.root / self.evals, self._subjects.key.in_suite)
                 self._has_suite = True
             return self.root / self.evals / place
         folder = self.root / self.evals / name
         for path in filter(None, [case.history_file, case.scaffold_script, *case.add_dirs]):
-            copy_tree(case.locate(path), folder / _staged_path(path))
+            copy_fixture(case.locate(path), folder / _staged_path(path))
         return folder
 
     def _seed_script(self, case: Case) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from skilljudge.errors import UsageError
@@ -17,7 +17,9 @@ LINKED_NOT_COPIED = ("node_modules", ".venv")
 Hidden = Callable[[Path], bool]
 
 
-def tree(root: Path, hidden: Hidden = lambda path: False) -> Iterator[Path]:
+def tree(
+    root: Path, hidden: Hidden = lambda path: False, linked: Collection[str] = LINKED_NOT_COPIED
+) -> Iterator[Path]:
     """The files, empty folders and installed-package folders under the root, in order. Links are followed."""
     files = size = 0
     pending = [(root, frozenset({os.path.realpath(root)}))]
@@ -27,7 +29,7 @@ def tree(root: Path, hidden: Hidden = lambda path: False) -> Iterator[Path]:
         if not entries and folder != root:
             yield folder
         for path in entries:
-            if path.is_file() or path.name in LINKED_NOT_COPIED:
+            if path.is_file() or path.name in linked:
                 files, size = files + 1, size + (path.stat().st_size if path.is_file() else 0)
                 if files > MAX_TREE_FILES or size > MAX_TREE_BYTES:
                     limit = f"{MAX_TREE_FILES:,} files or {MAX_TREE_BYTES // MEGABYTE:,} MB"
@@ -37,15 +39,22 @@ def tree(root: Path, hidden: Hidden = lambda path: False) -> Iterator[Path]:
                 pending.append((path, above | {real}))
 
 
-def copy_tree(source: Path, destination: Path, hidden: Hidden = lambda path: False) -> None:
+def copy_fixture(source: Path, destination: Path, hidden: Hidden = lambda path: False) -> None:
+    """Copy what may end up in a workspace, where a link would let the agent write into the user's project."""
+    copy_tree(source, destination, hidden, linked=())
+
+
+def copy_tree(
+    source: Path, destination: Path, hidden: Hidden = lambda path: False, linked: Collection[str] = LINKED_NOT_COPIED
+) -> None:
     """Copy a file or a folder. The copy holds no link to the original, apart from installed packages."""
-    for path in [source] if source.is_file() else tree(source, hidden):
+    for path in [source] if source.is_file() else tree(source, hidden, linked):
         copy = destination / path.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if path.is_file():
             shutil.copyfile(path, copy)
             copy.chmod(path.stat().st_mode | 0o200)
-        elif path.name in LINKED_NOT_COPIED:
+        elif path.name in linked:
             _link(path, copy)
         else:
             copy.mkdir(exist_ok=True)
