@@ -1,0 +1,237 @@
+"""`run` with a program or a function as the agent, and all that needs no CLI."""
+
+import asyncio
+import json
+import os
+import select
+import shutil
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import skilljudge as sj
+from skilljudge.runs.formats.own import transcript_bytes
+from skilljudge.runs.record import RunRecord
+from tests.support.build import call, grader_file, stream, write_case, write_files
+from tests.support.paths import FIXTURES
+
+HELLO = grader_file("Hello", type="regex")
+GREET = sj.Case(name="greet", prompt="Say hello.", runs=1, graders=[sj.Regex(pattern="Hello")])
+SEEDED = json.dumps({"schema_version": "1.1", "name": "greet", "context": {"scaffold_script": "seed.sh"}})
+
+
+def hello(case):
+    return sj.Run.from_reply("Hello.")
+
+
+async def hello_later(case):
+    return hello(case)
+
+
+def program(body="", reply="Hello."):
+    """The flags for an agent that runs the Python and then prints a transcript."""
+    write_files({"agent.py": f"import os, sys\n{body}\nprint({stream(reply=reply)!r}, end='')"})
+    return "--agent-command", f"{sys.executable} agent.py", "--runs", "1", "--json"
+
+
+def only_run(result):
+    [case] = result.cases
+    [run] = case.runs
+    return run
+
+
+@pytest.fixture
+def suite():
+    write_files({"SKILL.md": "---\nname: notes\ndescription: Notes.\n---\n"}, "notes")
+    write_files({"case.yaml": SEEDED, "seed.sh": "echo sown > seed.txt"}, "notes/evals/greet")
+    return write_case(root="notes/evals", hello=HELLO)
+
+
+def test_a_program_gets_the_prompt_a_seeded_workspace_and_the_subject_without_its_suite(cli, suite):
+    seen = "[sys.stdin.read(), os.listdir(), os.listdir(os.environ['SKILLJUDGE_SUBJECT'])]"
+    printed = cli(
+        "run", suite, *program(f"seen = {seen}\nopen('seen', 'w').write(repr(seen))"), "--scaffold", "--out", "o"
+    )
+    run = sj.load_run("o/greet/with/1")
+    assert (printed.code, run.workspace.created().paths) == (0, ["seen"])
+    assert run.workspace.read("seen") == b"['Say hello.', ['seed.txt'], ['SKILL.md']]"
+
+
+def test_an_agent_cannot_write_into_the_project_through_an_inputs_packages():
+    write_files({"app/node_modules/left/index.js": "old"})
+    case = GREET.model_copy(update={"input_files": {".": Path("app")}})
+    command = program("open('node_modules/left/index.js', 'w').write('new')")[1]
+    assert sj.run(sj.Suite([case]), agent_command=command, out="o").outcome == "pass"
+    assert Path("app/node_modules/left/index.js").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("body", "ending"),
+    [
+        ("import atexit; atexit.register(lambda: (sys.stdout.flush(), os._exit(1)))", "broken"),
+        ("sys.exit(print('Hello.'))", "broken"),
+        ("sys.exit()", "broken"),
+        (f"sys.exit(print({stream(call('Read'), finished=False)!r}))", "incomplete"),
+    ],
+    ids=["exits 1 after a good reply", "prints prose", "prints nothing", "stops halfway"],
+)
+def test_a_program_that_goes_wrong_is_an_error(cli, body, ending):
+    printed = cli("run", write_case(hello=HELLO), *program(body))
+    assert (printed.code, printed.json["cases"][0]["runs"][0]["ending"]) == (3, ending)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh and a named pipe")
+def test_a_program_is_stopped_at_its_time_limit_with_its_children(cli):
+    os.mkfifo("alive")
+    pipe = os.open("alive", os.O_RDONLY | os.O_NONBLOCK)
+    command = f"sh -c '(echo up; sleep 100) > {Path('alive').absolute()} & wait'"
+    printed = cli("run", write_case(hello=HELLO), "--agent-command", command, "--runs", "1", "--timeout", "1")
+    os.set_blocking(pipe, True)
+    with os.fdopen(pipe) as said:
+        assert said.readline() == "up\n"
+        assert select.select([said], [], [], 30)[0] and said.read() == ""  # It ends when no child holds it.
+    assert printed.code == 3 and "timed out" in printed.out
+
+
+def test_a_program_that_cannot_start_leaves_no_folder(cli):
+    printed = cli("run", write_case(hello=HELLO), "--agent-command", "no-such-agent", "--out", "o")
+    assert (printed.code, "cannot start" in printed.err, Path("o").exists()) == (2, True, False)
+
+
+def test_a_resume_that_cannot_start_removes_nothing_of_the_users(cli):
+    write_files({"mine/greet/notes.md": "Mine."})
+    cli("run", write_case(hello=HELLO), "--agent-command", "no-such-agent", "--out", "mine", "--resume")
+    assert [path.name for path in Path("mine/greet").iterdir()] == ["notes.md"]
+
+
+def test_a_failed_scaffold_breaks_the_run(cli, suite):
+    write_files({"greet/seed.sh": "echo no soil; exit 3"}, suite)
+    printed = cli("run", suite, *program(), "--scaffold")
+    assert printed.code == 3 and "no soil" in printed.out
+
+
+@pytest.mark.parametrize("agent", [hello, hello_later, lambda case: hello_later(case)])
+def test_a_function_is_an_agent_whose_runs_can_be_replayed(agent):
+    assert sj.run(sj.Suite([GREET]), agent=agent, out="o").outcome == "pass"
+    assert sj.replay(sj.Suite([GREET]), "o").outcome == "pass"
+
+
+@pytest.mark.parametrize("agent", [lambda case: 1 / 0, lambda case: "Hello."])
+def test_a_function_that_gives_no_run_is_an_error(agent):
+    run = only_run(sj.run(sj.Suite([GREET]), agent=agent, out="o"))
+    assert (run.outcome, run.ending) == ("error", "broken")
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_function_has_a_time_limit(is_async):
+    released = threading.Event()
+    agent = (lambda case: asyncio.Event().wait()) if is_async else (lambda case: released.wait(60))
+    result = sj.run(sj.Suite([GREET]), agent=agent, timeout=1, out="o")
+    released.set()
+    assert result.outcome == "error" and "timed out" in result.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "source",
+    [path for path in sorted(FIXTURES.rglob("*.jsonl")) if path.stat().st_size < 200_000][:40],
+    ids=lambda p: p.name,
+)
+def test_a_returned_run_is_saved_without_loss(source):
+    given = sj.load_run(source)
+    sj.run(sj.Suite([GREET]), agent=lambda case: given, out="o")
+    saved = sj.load_run("o/greet/with/1").transcript
+    for name in ("format", "steps", "calls", "missing_calls", "reply", "last_message", "ending", "usage", "offer"):
+        assert getattr(saved, name) == getattr(given.transcript, name), name
+
+
+def test_resume_makes_only_what_is_missing_or_broken(suite):
+    sj.run(suite, agent=hello, runs=4, out="o")
+    shutil.rmtree("o/greet/with/2")
+    write_files({"o/greet/with/3/trace.jsonl": ""})
+    made = []
+    result = sj.run(suite, agent=lambda case: made.append(case) or hello(case), runs=4, out="o", resume=True)
+    assert (result.outcome, len(made)) == ("pass", 2)
+
+
+@pytest.mark.parametrize(
+    ("changed", "refusal", "warning"),
+    [
+        ("evals/greet/prompt.md", "its prompt", "a different prompt"),
+        ("evals/greet/seed.sh", "its fixtures", "different fixtures"),
+        ("SKILL.md", "the subject", None),
+    ],
+)
+def test_a_change_stops_resume_and_a_stale_run_is_warned_of(suite, changed, refusal, warning):
+    sj.run(suite, agent=hello)
+    with Path("notes", changed).open("a") as file:
+        file.write("\n# More.")
+    with pytest.raises(sj.SkillJudgeError, match=f"Cannot resume: {refusal}"):
+        sj.run(suite, agent=hello, resume=True)
+    assert [warning in each for each in sj.replay(suite).warnings] == ([True] if warning else [])
+
+
+def test_a_grader_edit_a_move_or_other_results_make_nothing_stale(suite):
+    sj.run(suite, agent=hello)
+    sj.run(suite, agent=hello, out="notes/earlier")
+    write_files({"graders/hello.md": grader_file("Hel+o", type="regex"), "examples/hello.yaml": ""}, suite / "greet")
+    shutil.move("notes", "moved")
+    resumed = sj.run("moved/evals", agent=hello, resume=True)
+    assert (resumed.outcome, resumed.planned, resumed.warnings) == ("pass", (), ())
+
+
+def test_the_native_harnesss_results_are_not_resumed(suite):
+    write_files({"results/2026-01-01T00-00-00-000Z/aggregate-result.json": "{}"}, suite)
+    with pytest.raises(sj.SkillJudgeError, match="cannot be resumed"):
+        sj.run(suite, agent=hello, resume=True)
+
+
+@pytest.mark.parametrize("secret", ["hunter2-hunter2", 'back\\slash"quote'])
+@pytest.mark.parametrize(("pattern", "outcome"), [("Goodbye", "pass"), ("hunter2|slash", "error")])
+def test_a_credential_is_not_saved_and_its_removal_passes_no_check(monkeypatch, secret, pattern, outcome):
+    monkeypatch.setenv("DB_PASSWORD", secret)
+    case = sj.Case(name="a", prompt="Go.", runs=1, graders=[sj.Regex(pattern=pattern, match="not_contains")])
+    result = sj.run(sj.Suite([case]), agent=lambda case: sj.Run.from_reply(secret, files={"env": secret}), out="o")
+    saved = sj.load_run("o/a/with/1")
+    assert (result.outcome, saved.reply, saved.workspace.read("env")) == (outcome, "[redacted]", b"[redacted]")
+    assert "held a credential" in result.warnings[0]
+
+
+def test_a_judge_with_no_key_is_found_before_a_run_is_paid_for():
+    made, case = [], sj.Case(name="a", prompt="Go.", graders=[sj.Llm(criteria="Kind.")])
+    with pytest.raises(sj.SkillJudgeError, match="ANTHROPIC_API_KEY"):
+        sj.run(sj.Suite([case]), agent=made.append, out="o")
+    assert made == []
+
+
+def test_each_missing_grant_is_named_and_a_dry_run_writes_nothing(cli, suite):
+    write_files({"greet/prompt.md": "---\nallowed_tools: [Write]\n---\nGo."}, suite)
+    refused, dry = cli("run", suite), cli("run", suite, "--dry-run", "--json")
+    assert (refused.code, dry.code, (suite / "results").exists()) == (2, 0, False)
+    assert all(flag in refused.err for flag in ("--scaffold", "--allow-tools Write", "--trust-plugin"))
+    assert [(each["arm"], each["runs"]) for each in dry.json["planned"]] == [("with", 3), ("without", 3)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
+@pytest.mark.parametrize(("script", "fix"), [(None, "npm install"), ("#!/bin/sh\necho 2.0.1", "claude update")])
+def test_a_missing_or_old_cli_names_the_fix(cli, script, fix):
+    if script:
+        (write_files({"no-claude-here": script}) / "no-claude-here").chmod(0o755)
+    printed = cli("run", write_case(hello=HELLO), "--trust-plugin", "--out", "o")
+    assert (printed.code, fix in printed.err, Path("o").exists()) == (2, True, False)
+
+
+def test_a_stored_run_folder_opens_whole():
+    folder = FIXTURES / "stored/run-folder-1"
+    run, record = sj.load_run(folder), json.loads((folder / "run.json").read_text())
+    assert (run.ending, run.reply, [each.tool for each in run.calls]) == ("completed", "Done.", ["Write"])
+    assert (run.workspace.created().paths, run.workspace.read("seed.txt")) == (["note.md"], b"sown\n")
+    assert RunRecord.read(folder / "run.json").model_dump(mode="json") == record
+
+
+def test_a_stored_transcript_opens_whole():
+    path = FIXTURES / "stored/transcript-1.json"
+    run, stored = sj.load_run(path), json.loads(path.read_text())
+    assert (run.ending, run.reply, run.calls[0].input) == ("completed", "It is 18 °C.", {"city": "Oslo"})
+    assert stored.items() <= json.loads(transcript_bytes(run.transcript)).items()
