@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from skilljudge.suites.triggers import load_triggers
     from skilljudge.workflows.calibration.calibrate import acalibrate, calibrate
     from skilljudge.workflows.calibration.results import CalibrationResult
+    from skilljudge.workflows.comparison.compare import compare
+    from skilljudge.workflows.comparison.results import Comparison
     from skilljudge.workflows.live.run import arun, run
     from skilljudge.workflows.replay import agrade, areplay, grade, replay
     from skilljudge.workflows.results import ReplayResult, RunResult
@@ -53,6 +55,7 @@ __all__ = [
     "CalibrationResult",
     "Case",
     "Command",
+    "Comparison",
     "Criterion",
     "Example",
     "File",
@@ -88,6 +91,7 @@ __all__ = [
     "arun",
     "atriggers",
     "calibrate",
+    "compare",
     "grade",
     "load_result",
     "load_run",
@@ -133,6 +137,8 @@ _HOMES = {
     "suites.triggers": ["load_triggers"],
     "workflows.calibration.calibrate": ["acalibrate", "calibrate"],
     "workflows.calibration.results": ["CalibrationResult"],
+    "workflows.comparison.compare": ["compare"],
+    "workflows.comparison.results": ["Comparison"],
     "workflows.live.run": ["arun", "run"],
     "workflows.replay": ["agrade", "areplay", "grade", "replay"],
     "workflows.results": ["ReplayResult", "RunResult"],

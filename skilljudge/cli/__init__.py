@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skilljudge import __version__
-from skilljudge.cli import calibrate, label, replay, run, show, triggers
+from skilljudge.cli import calibrate, compare, label, replay, run, show, triggers
 from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG, INTERRUPTED
 from skilljudge.cli.flags import Flags
 from skilljudge.errors import SkillJudgeError
 
-COMMANDS = (replay, run, triggers, calibrate, label, show)
+COMMANDS = (replay, run, triggers, calibrate, label, compare, show)
 
 
 def build_parser() -> argparse.ArgumentParser:

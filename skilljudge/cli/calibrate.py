@@ -34,11 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: shared.Flags) -> int:
-    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.cli.output import check_outputs, deliver
     from skilljudge.cli.progress import showing_progress
     from skilljudge.workflows.calibration.calibrate import CalibrateOptions, calibrate
 
-    check_reports(flags)
+    check_outputs(flags)
     with showing_progress() as progress:
         result = calibrate(
             flags["what"], flags.get("examples"), progress=progress, **shared.options_for(CalibrateOptions, flags)

@@ -11,7 +11,13 @@ Flags = dict[str, Any]
 def add_output_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="print one JSON document, and all else to stderr")
-    group.add_argument("--report", type=Path, action="append", metavar="FILE", help="save a .json report (repeatable)")
+    group.add_argument(
+        "--report",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="save a .json, .html, .md or .xml (JUnit) report (repeatable)",
+    )
     group.add_argument("-v", "--verbose", action="store_true", help="list everything, in full")
 
 
@@ -25,6 +31,18 @@ def add_threshold_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threshold", type=float, metavar="SCORE", help="the score that passes, from 0 to 1 (default: 1)"
     )
+
+
+def add_fail_on_flag(parser: argparse.ArgumentParser) -> None:
+    about = "exit 1 if it is worse beyond noise (the default), or on any drop at all, which is noisy"
+    parser.add_argument("--fail-on", choices=["worse", "flip"], help=about)
+
+
+def add_baseline_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline", type=Path, metavar="FILE", help="compare with this result, and exit by the comparison"
+    )
+    add_fail_on_flag(parser)
 
 
 def add_commands_flag(parser: argparse.ArgumentParser) -> None:

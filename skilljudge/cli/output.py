@@ -6,27 +6,49 @@ from skilljudge.cli import exit_codes
 from skilljudge.cli.flags import Flags
 from skilljudge.models import Record
 from skilljudge.reports.formats import check_report_path, write_report
-from skilljudge.reports.summary import summary_of
+from skilljudge.reports.summary import summary_of, with_comparison
 from skilljudge.reports.words import one_line
 
 _WARNINGS_SHOWN = 8
 
 
-def check_reports(flags: Flags) -> None:
+def check_outputs(flags: Flags) -> None:
+    """Refuse a report or a baseline that cannot work, before anything is paid for."""
     for path in flags.get("report", ()):
         check_report_path(path)
+    if "baseline" in flags:
+        from skilljudge.workflows.comparison.sides import side_of
+
+        flags["baseline"] = side_of(flags["baseline"], "the baseline")  # Read now: a report may replace the file.
 
 
 def deliver(result: Record, flags: Flags) -> int:
-    """Save and print the result, and return the exit code that it earns."""
+    """Compare, save and print the result, and return the exit code that it earns."""
     try:
-        for path in flags.get("report", ()):
-            write_report(result, path)
-    finally:  # What was paid for is shown even if a report cannot be saved.
+        try:
+            result = _compared(result, flags)
+        finally:
+            for path in flags.get("report", ()):
+                write_report(result, path)
+    finally:  # What was paid for is saved and shown, whatever else goes wrong.
         _print(result, flags)
     if getattr(result, "problems", None):
         return exit_codes.BAD_INPUT
-    return exit_codes.OF_OUTCOME[getattr(result, "outcome", "pass")]
+    gate = with_comparison(result)[-1]
+    if flags.get("fail_on") == "flip" and any(flip.delta < 0 for flip in getattr(gate, "flipped", ())):
+        tell("--fail-on flip: something did worse than in the baseline, though that may be noise.")
+        return exit_codes.FAILED
+    return exit_codes.OF_OUTCOME[getattr(gate, "outcome", "pass")]
+
+
+def _compared(result: Record, flags: Flags) -> Record:
+    if "baseline" not in flags or flags.get("dry_run"):
+        return result
+    from skilljudge.workflows.comparison.compare import compare_sides
+    from skilljudge.workflows.comparison.sides import side_of_result
+
+    comparison = compare_sides(flags["baseline"], side_of_result(result, "this result"))
+    return result.model_copy(update={"comparison": comparison})
 
 
 def print_json(result: Record) -> None:
@@ -50,7 +72,7 @@ def _print(result: Record, flags: Flags) -> None:
         tell(f"… and {hidden} more warnings. --verbose lists them all.")
     if flags.get("json"):
         print_json(result)
-        if summary := summary_of(result):
+        for summary in filter(None, map(summary_of, with_comparison(result))):
             tell(f"{summary.label}: {summary.text}")
     else:
         from skilljudge.reports.terminal import print_result

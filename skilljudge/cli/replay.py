@@ -35,17 +35,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_commands_flag(parser)
     shared.add_selection_flags(parser)
     shared.add_judge_flags(parser)
+    shared.add_baseline_flags(parser)
     shared.add_output_flags(parser)
 
 
 def run(flags: shared.Flags) -> int:
-    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.cli.output import check_outputs, deliver
     from skilljudge.cli.progress import showing_progress
     from skilljudge.errors import LoadError
     from skilljudge.suites.loading import read_suite
     from skilljudge.workflows.replay import Replay, ReplayOptions, replay
 
-    check_reports(flags)
+    check_outputs(flags)
     suite = read_suite(flags["suite"], flags.get("skill"))
     if suite.problems and not suite.cases:
         raise LoadError([*suite.warnings, *suite.problems])

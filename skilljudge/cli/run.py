@@ -29,16 +29,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_commands_flag(parser)
     shared.add_selection_flags(parser)
     shared.add_judge_flags(parser)
+    shared.add_baseline_flags(parser)
     shared.add_output_flags(parser)
 
 
 def run(flags: shared.Flags) -> int:
-    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.cli.output import check_outputs, deliver
     from skilljudge.cli.progress import showing_progress
     from skilljudge.workflows.live.options import RunOptions
     from skilljudge.workflows.live.run import run as run_suite
 
-    check_reports(flags)
+    check_outputs(flags)
     with showing_progress() as progress:
         result = run_suite(flags["suite"], progress=progress, **shared.options_for(RunOptions, flags))
     return deliver(result, flags)

@@ -13,10 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: shared.Flags) -> int:
-    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.cli.output import check_outputs, deliver
     from skilljudge.workflows.show import ShownSuite, ShownTriggerSet, show
 
-    check_reports(flags)
+    check_outputs(flags)
     shown = show(flags["path"])
     code = deliver(shown, flags)
     # Showing a failed result is not a failure.

@@ -27,16 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--case", dest="cases", action="append", metavar="GLOB", help="only the queries that match (repeatable)")
     add("--predict", action="store_true", help="run no agent: ask the judge, from the skill's text")
     shared.add_judge_flags(parser)
+    shared.add_baseline_flags(parser)
     shared.add_output_flags(parser)
 
 
 def run(flags: shared.Flags) -> int:
-    from skilljudge.cli.output import check_reports, deliver
+    from skilljudge.cli.output import check_outputs, deliver
     from skilljudge.cli.progress import showing_progress
     from skilljudge.workflows.triggering.options import DEFAULT_THRESHOLD, TriggerOptions
     from skilljudge.workflows.triggering.triggers import triggers
 
-    check_reports(flags)
+    check_outputs(flags)
     # A configured `threshold` is a score, and says nothing about a rate.
     options = shared.options_for(
         TriggerOptions, flags | {"threshold": flags.get("trigger_threshold", DEFAULT_THRESHOLD)}

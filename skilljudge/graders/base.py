@@ -1,5 +1,7 @@
 """What all graders share."""
 
+import hashlib
+import json
 from typing import ClassVar, Literal
 
 from pydantic import Field, PositiveFloat
@@ -27,6 +29,17 @@ class Grader(Spec):
         """Grade the run. Raise GradingError if that cannot be done."""
         raise NotImplementedError(f"{type(self).__name__} must define check(self, run).")
 
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that bears on its verdicts. Defaults are left out, so that a new field changes no hash."""
+        fields = self.model_dump(exclude_defaults=True, exclude={"name", "arm", "description"}, warnings=False)
+        text = json.dumps([self.type, type(self).__name__, fields], sort_keys=True, default=_qualified_name)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
     def needs_subject(self, setting: Setting) -> bool:
         """Whether only a run with the subject could pass, so that `arm` defaults to `with-only`."""
         return False
+
+
+def _qualified_name(value: object) -> str:
+    return str(getattr(value, "__qualname__", type(value).__qualname__))

@@ -44,6 +44,13 @@ class Verdict(Record):
     """For a rubric: the share of the weight that was earned."""
     criteria: tuple[CriterionVerdict, ...] | None = optional()
 
+    @property
+    def passages(self) -> list[str]:
+        """What it points at in the run: the matched text, and those of the judge's quotes that are there."""
+        votes = (vote for criterion in self.criteria or () for vote in criterion.votes)
+        quotes = (quote for vote in votes for quote in vote.evidence if quote not in vote.unverified)
+        return list(dict.fromkeys(filter(None, (self.matched, *quotes))))
+
     @classmethod
     def of(cls, passed: bool, explanation: str = "") -> "Verdict":
         """A pass or a fail."""

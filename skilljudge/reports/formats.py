@@ -1,26 +1,33 @@
 """Reports in files, whose format is chosen by the file's ending."""
 
+import importlib
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from skilljudge.errors import UsageError
 from skilljudge.files import write_atomically
 from skilljudge.models import Record
+from skilljudge.reports.outlines import outliner_of
 
-_RENDERERS: dict[str, Callable[[Record], str]] = {
-    ".json": lambda result: result.model_dump_json(indent=2) + "\n",
-}
+# Named, not imported, so that each is loaded only when it is asked for.
+_RENDERERS = {".html": "html", ".md": "markdown", ".xml": "junit"}
+_ENDINGS = (".json", *_RENDERERS)
 
 
 def check_report_path(path: Path) -> None:
     """Refuse a report that could not be written, before anything is paid for."""
-    if path.suffix.lower() not in _RENDERERS:
-        raise UsageError(f"--report {path}: the name must end in {', '.join(_RENDERERS)}.")
+    if path.suffix.lower() not in _ENDINGS:
+        raise UsageError(f"--report {path}: the name must end in {', '.join(_ENDINGS)}.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UsageError(f"--report {path}: a file cannot be written there.")
 
 
 def write_report(result: Record, path: Path) -> None:
-    write_atomically(path, _RENDERERS[path.suffix.lower()](result))
+    name = _RENDERERS.get(path.suffix.lower())
+    if name is None:
+        write_atomically(path, result.model_dump_json(indent=2) + "\n")
+    elif outliner_of(result):
+        write_atomically(path, getattr(importlib.import_module(f"skilljudge.reports.{name}"), f"render_{name}")(result))
+    else:
+        raise UsageError(f"--report {path}: this is not a result, so it can be saved only as .json.")

@@ -1,12 +1,9 @@
 """Any result in one line."""
 
-import importlib
 from typing import NamedTuple
 
 from skilljudge.models import Record
-
-# Named, not imported, so that one command does not load the models of all the others.
-_WORDS = {"replay": "words", "run": "words", "calibrate": "calibration_words", "triggers": "trigger_words"}
+from skilljudge.reports.outlines import outliner_of
 
 
 class Summary(NamedTuple):
@@ -17,8 +14,12 @@ class Summary(NamedTuple):
 
 def summary_of(result: Record) -> Summary | None:
     """None for a document that has no outcome."""
-    kind, outcome = getattr(result, "kind", ""), getattr(result, "outcome", "")
-    if kind not in _WORDS:
+    if not (outliner := outliner_of(result)):
         return None
-    text = importlib.import_module(f"skilljudge.reports.{_WORDS[kind]}").summary(result)
-    return Summary(outcome, "DRY RUN" if outcome == "skipped" else outcome.upper(), text)
+    outcome = getattr(result, "outcome", "")
+    return Summary(outcome, "DRY RUN" if outcome == "skipped" else outcome.upper(), outliner.summary(result))
+
+
+def with_comparison(result: Record) -> list[Record]:
+    """The result, and then its comparison with a baseline, if it has one."""
+    return [result, *filter(None, [getattr(result, "comparison", None)])]

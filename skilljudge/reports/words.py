@@ -10,6 +10,17 @@ from skilljudge.workflows.results import PlannedRuns, ReplayResult, RunResult
 
 # Control characters, the marks that reorder text, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+MARKS = {
+    "pass": "✓",
+    "fail": "✗",
+    "error": "!",
+    "skipped": "–",
+    "partial": "½",
+    "better": "▲",
+    "worse": "▼",
+    "inconclusive": "≈",
+}
+"""A shape for each outcome, so that nothing rests on colour."""
 _PAST_TENSE = {"pass": "passed", "fail": "failed", "error": "not graded", "skipped": "skipped"}
 
 

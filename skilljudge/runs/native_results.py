@@ -26,6 +26,9 @@ class _Native(Record):
 
 class NativeVerdict(_Native):
     name: str = ""
+    passed: bool = False
+    weight: float = 1
+    scored: bool = True
     explanation: str = ""
     judge_votes: list[bool] = Field(default_factory=list)
     evidence: str | None = None
@@ -33,6 +36,8 @@ class NativeVerdict(_Native):
 
 class NativeRun(_Native):
     cost_usd: float | None = None
+    judge_cost_usd: float = 0
+    turns: int | None = None
     graders: list[NativeVerdict] = Field(default_factory=list)
     trace_path: Text = ""
     error: str | None = None
@@ -59,6 +64,7 @@ class NativeRun(_Native):
 class NativeCase(_Native):
     name: str
     dir: str = ""
+    graders: list[dict[str, Any]] = Field(default_factory=list)
     arms: dict[Arm, list[NativeRun]] = Field(default_factory=dict)
 
 
@@ -67,6 +73,7 @@ class NativeResult(_Native):
 
     schema_version: Literal[1]
     partial_reason: str | None = None
+    suite: dict[str, Any] = Field(default_factory=dict)
     cases: list[NativeCase]
 
 

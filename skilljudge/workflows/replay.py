@@ -147,9 +147,7 @@ class Replay:
         threshold, allow_missing = self.options.get("threshold", 1), self.options.get("allow_missing", False)
         remaining = iter(results)
         cases = tuple(
-            CaseResult.of(
-                case.name, list(islice(remaining, len(attempts))), _threshold(case, self.options), allow_missing
-            )
+            CaseResult.of(case, list(islice(remaining, len(attempts))), _threshold(case, self.options), allow_missing)
             for case, attempts in zip(self.suite.cases, self.runs_by_case, strict=True)
         )
         unloaded: list[Outcome] = ["error"] if self.suite.problems else []

@@ -9,6 +9,12 @@ from skilljudge.models import Outcome, Record, Text, optional
 from skilljudge.runs.run import Arm
 from skilljudge.runs.transcript import Ending
 from skilljudge.scoring import Score, mean, outcome_of
+from skilljudge.suites.case import Case
+from skilljudge.workflows.comparison.results import Comparison
+from skilljudge.workflows.reliability import Reliability
+
+RESULT_FILE = "result.json"
+"""What a folder of live runs keeps its first result in."""
 
 
 class Scored(Record):
@@ -43,21 +49,33 @@ class CaseResult(Scored):
     """The runs of one case. Its score is the mean over the `with` arm."""
 
     name: Text
+    threshold: float | None = optional()
+    """The score that this case had to reach."""
     score_without: float | None = optional()
     score_without_max: float | None = optional()
     delta: float | None = optional()
     """`score - score_without`. Left out if a run of either arm was broken or incomplete."""
+    tags: tuple[Text, ...] | None = optional()
+    graders: dict[Text, str] | None = optional()
+    """A hash of each grader, so that `compare` can tell whether two results were graded alike."""
+    reliability: Reliability | None = optional()
     runs: tuple[RunResult, ...]
 
     @classmethod
-    def of(cls, name: str, runs: Sequence[RunResult], threshold: float, allow_missing: bool) -> "CaseResult":
+    def of(cls, case: Case, runs: Sequence[RunResult], threshold: float, allow_missing: bool) -> "CaseResult":
         score = mean(run.score_range for run in runs if run.arm == "with")
         without = mean(run.score_range for run in runs if run.arm == "without")
         if not allow_missing and not any(run.arm == "with" for run in runs):
             score = Score(0, 1)
         is_whole = all(run.ending not in ("broken", "incomplete") for run in runs)
+        own = [run for run in runs if run.arm == "with"]
+        whole = (run for run in own if run.ending != "incomplete")
         return cls(
-            name=name,
+            name=case.name,
+            threshold=threshold,
+            tags=tuple(case.tags) or None,
+            graders={grader.name or "": grader.fingerprint for grader in case.graders},
+            reliability=Reliability.of([run.outcome for run in own], (v for run in whole for v in run.verdicts)),
             outcome=outcome_of(score, threshold),
             score=score and score.low,
             score_max=score and score.high,
@@ -96,4 +114,6 @@ class ReplayResult(Record):
     problems: tuple[Text, ...] = ()
     """Why some cases did not load."""
     warnings: tuple[Text, ...] = ()
+    comparison: Comparison | None = optional()
+    """With --baseline."""
     cases: tuple[CaseResult, ...]

@@ -1,41 +1,42 @@
 """Opening a result that was saved as JSON."""
 
-import re
+import json
+import os
 from pathlib import Path
 
 from skilljudge.errors import LoadError
-from skilljudge.files import StrPath
+from skilljudge.files import StrPath, read_text
+from skilljudge.models import MAX_RECORD_BYTES
 from skilljudge.workflows.calibration.results import CalibrationResult
+from skilljudge.workflows.comparison.results import Comparison
 from skilljudge.workflows.results import ReplayResult
 from skilljudge.workflows.triggering.results import TriggerResult
 
-Result = ReplayResult | CalibrationResult | TriggerResult
+Result = ReplayResult | CalibrationResult | TriggerResult | Comparison
 
 RESULT_KINDS: dict[str, type[Result]] = {
     "replay": ReplayResult,
     "run": ReplayResult,
     "calibrate": CalibrationResult,
     "triggers": TriggerResult,
+    "compare": Comparison,
 }
 
 
 def read_result(path: Path) -> Result | None:
     """The result in the file, or None if it holds something else."""
     try:
-        with path.open("rb") as file:
-            start = file.read(256)
-        if b'"schema_version"' not in start and not re.match(rb'\W*"(broken|cases|fixed|graders)"', start):
-            return None
-        text = start if b'"kind"' in start else path.read_bytes()  # A tool may have sorted the keys.
-    except OSError:
+        text = read_text(path, MAX_RECORD_BYTES) if os.path.isfile(path) else ""  # noqa: PTH113
+        document = json.loads(text) if '"schema_version"' in text else None
+    except (LoadError, ValueError, RecursionError):
         return None
-    kind = re.search(rb'"kind":\s*"(%s)"' % "|".join(RESULT_KINDS).encode(), text)
-    return RESULT_KINDS[kind[1].decode()].read(path) if kind else None
+    kind = document.get("kind") if isinstance(document, dict) else None
+    return RESULT_KINDS[kind].read(path) if isinstance(kind, str) and kind in RESULT_KINDS else None
 
 
 def load_result(path: StrPath) -> Result:
     """Open a result that `--json` or `--report FILE.json` saved."""
     result = read_result(Path(path))
     if result is None:
-        raise LoadError.at(path, "There is no skilljudge result here.", "Save one with --report FILE.json.")
+        raise LoadError.at(path, "There is no whole skilljudge result here.", "Save one with --report FILE.json.")
     return result

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from skilljudge.models import Record
-from skilljudge.reports.summary import summary_of
+from skilljudge.reports.outlines import outliner_of
+from skilljudge.reports.summary import summary_of, with_comparison
 from skilljudge.reports.terminal.calibration import print_calibration
+from skilljudge.reports.terminal.outlined import print_outline
 from skilljudge.reports.terminal.page import Page, badge
 from skilljudge.reports.terminal.replay import print_replay
 from skilljudge.reports.terminal.shown import print_suite, print_transcript, print_trigger_set
 from skilljudge.reports.terminal.triggers import print_triggers
+from skilljudge.reports.words import one_line
 from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.results import ReplayResult
 from skilljudge.workflows.show import ShownSuite, ShownTranscript, ShownTriggerSet
@@ -28,7 +31,13 @@ _PRINTERS: dict[type, Callable[[Any, Page], None]] = {
 def print_result(result: Record, stream: IO[str], *, verbose: bool) -> None:
     """The details, and then the one-line summary."""
     page = Page(stream, verbose=verbose)
-    _PRINTERS[type(result)](result, page)
-    if summary := summary_of(result):
-        page.line()
-        page.line(badge(summary.outcome, summary.label), "  ", summary.text)
+    for part in with_comparison(result):
+        if part is not result:
+            page.heading("Against the baseline")
+        if printer := _PRINTERS.get(type(part)):
+            printer(part, page)
+        elif outliner := outliner_of(part):
+            print_outline(outliner.outline(part), page)
+        if summary := summary_of(part):
+            page.line()
+            page.line(badge(summary.outcome, summary.label), "  ", one_line(summary.text))

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from skilljudge.reports.words import one_line, printable
 
-STYLES = {"pass": "green", "fail": "red", "error": "yellow", "skipped": "dim"}
+STYLES = {"pass": "green", "fail": "red", "error": "yellow", "skipped": "dim", "better": "green", "worse": "red"}
 Cell = str | tuple[str, str]
 """Text, or text and its style."""
 

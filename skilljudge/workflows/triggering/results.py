@@ -10,6 +10,7 @@ from skilljudge.judges.tally import JudgeTally
 from skilljudge.judges.vote import Vote
 from skilljudge.models import Outcome, Record, Text, optional
 from skilljudge.suites.triggers import Query
+from skilljudge.workflows.comparison.results import Comparison
 from skilljudge.workflows.rates import Rate
 from skilljudge.workflows.results import PlannedRuns
 
@@ -99,6 +100,8 @@ class TriggerResult(Record):
     folder: Text | None = optional()
     planned: tuple[PlannedRuns, ...] | None = optional()
     warnings: tuple[Text, ...] = ()
+    comparison: Comparison | None = optional()
+    """With --baseline."""
     results: tuple[QueryResult, ...]
 
 

@@ -18,3 +18,13 @@ def cohen_kappa(true_pass: int, false_pass: int, true_fail: int, false_fail: int
     """Agreement beyond chance. None if the labels and the verdicts are all the same, which leaves no room for it."""
     room = (true_pass + false_pass) * (false_pass + true_fail) + (true_pass + false_fail) * (false_fail + true_fail)
     return 2 * (true_pass * true_fail - false_pass * false_fail) / room if room else None
+
+
+def pass_at_k(passed: int, runs: int, k: int) -> float:
+    """The chance that at least one of k runs passes, without bias."""
+    return 1 - pass_hat_k(runs - passed, runs, k)
+
+
+def pass_hat_k(passed: int, runs: int, k: int) -> float:
+    """The chance that all of k runs pass, without bias."""
+    return math.comb(passed, k) / math.comb(runs, k)

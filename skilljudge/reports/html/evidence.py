@@ -1,0 +1,115 @@
+"""The transcripts and files behind a result, read again from where the runs are saved."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from markupsafe import Markup
+
+from skilljudge.errors import SkillJudgeError
+from skilljudge.graders.selection import as_text
+from skilljudge.reports.html.highlights import highlighted
+from skilljudge.runs.content import image_type, is_binary
+from skilljudge.runs.layouts import find_runs
+from skilljudge.runs.run import Run
+from skilljudge.runs.transcript import Call, Message
+
+MAX_CHARACTERS = 3_000_000
+"""Of transcripts and files, in one report."""
+_MAX_STEPS = 300
+_MAX_FILES = 20
+_OUTPUT_LIMIT = 600
+_MESSAGE_LIMIT = 8000
+_SPEAKERS = {"user": "User", "assistant": "Agent", "system": "Added by the program"}
+
+
+@dataclass
+class Piece:
+    """A turn, a call or a file."""
+
+    kind: str
+    title: str
+    text: Markup
+    output: Markup | None = None
+    status: str = ""
+
+
+@dataclass
+class Evidence:
+    steps: list[Piece] = field(default_factory=list)
+    files: list[Piece] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+class EvidenceReader:
+    """Reads runs until the report is full, so ask for the worst first."""
+
+    def __init__(self) -> None:
+        self._room = MAX_CHARACTERS
+        self.left_out = 0
+        self.not_found = 0
+
+    def read(self, source: str | None, passages: Sequence[str]) -> Evidence:
+        if self._room <= 0:
+            self.left_out += 1
+            return Evidence(remarks=[f"The transcript is left out, to keep this page quick. It is in {source}."])
+        run = _load(source)
+        if run is None:
+            self.not_found += 1
+            return Evidence(remarks=[f"The transcript is not at {source}." if source else "No transcript was saved."])
+        steps = run.transcript.steps or [Message("assistant", run.reply)]
+        evidence = Evidence()
+        if len(steps) > _MAX_STEPS:
+            evidence.remarks.append(f"{len(steps) - _MAX_STEPS} steps in the middle are left out.")
+            steps = [*steps[: _MAX_STEPS // 2], *steps[-_MAX_STEPS // 2 :]]
+        evidence.steps = [_step(step, passages) for step in steps]
+        evidence.files = list(_files(run, passages, evidence.remarks))
+        self._room -= sum(
+            len(piece.text) + len(piece.output or "") + 150 for piece in (*evidence.steps, *evidence.files)
+        )
+        return evidence
+
+
+def _load(source: str | None) -> Run | None:
+    if not source or not os.path.isfile(source):  # noqa: PTH113  (a stored path may be anything)
+        return None
+    try:
+        runs = [saved.load() for saved in find_runs(Path(source), [])[:1]]
+    except (SkillJudgeError, OSError):
+        return None
+    return runs[0] if runs and runs[0].transcript.format != "unknown" else None
+
+
+def _step(step: Message | Call, passages: Sequence[str]) -> Piece:
+    by = " (subagent)" if step.subagent else ""
+    if isinstance(step, Message):
+        limit = _OUTPUT_LIMIT if step.role == "system" else _MESSAGE_LIMIT
+        return Piece(step.role, _SPEAKERS[step.role] + by, highlighted(step.text, passages, limit))
+    arguments = step.input if isinstance(step.input, dict) else {"input": step.input}
+    text = "\n".join(f"{name}: {as_text(value)}" for name, value in arguments.items())
+    output = highlighted(step.output, passages, _OUTPUT_LIMIT)
+    return Piece("call", step.tool + by, highlighted(text, passages, 2000), output, step.status)
+
+
+def _files(run: Run, passages: Sequence[str], remarks: list[str]) -> Iterator[Piece]:
+    try:
+        # What the agent made comes first. A rebuilt workspace also lists files that were only read.
+        new = run.workspace.created().paths
+        paths = list(dict.fromkeys([*new, *(run.workspace.present().paths if run.files is not None else ())]))
+    except SkillJudgeError as error:
+        remarks.append(str(error))
+        return
+    paths = [path for path in paths if not path.startswith(".git/")]
+    if paths and run.files is None:
+        remarks.append("No workspace was saved, so the files are rebuilt from the calls.")
+    if len(paths) > _MAX_FILES:
+        remarks.append(f"{len(paths) - _MAX_FILES} more files are left out.")
+    for path in paths[:_MAX_FILES]:
+        try:
+            data = run.workspace.read(path)
+            is_text = not (image_type(data) or is_binary(data))
+            text = data.decode("utf-8-sig", errors="replace") if is_text else f"({len(data):,} bytes, not text)"
+        except SkillJudgeError as error:
+            text = f"({error})"
+        yield Piece("file", path, highlighted(text, passages, _MESSAGE_LIMIT))

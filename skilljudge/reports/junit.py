@@ -1,0 +1,49 @@
+"""JUnit XML, in which a `failure` is the agent's and an `error` is the instrument's."""
+
+from collections import Counter
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from skilljudge.models import Record
+from skilljudge.reports.blocks import Check
+from skilljudge.reports.outlines import outliner_of
+from skilljudge.reports.summary import summary_of, with_comparison
+from skilljudge.reports.words import one_line
+
+_ELEMENTS = {"fail": "failure", "error": "error", "skipped": "skipped"}
+_DETAILS = 100
+
+
+def render_junit(result: Record) -> str:
+    suites = {f"skilljudge {getattr(part, 'kind', '')}": _checks(part) for part in with_comparison(result)}
+    root = ElementTree.Element("testsuites", _counts([check for checks in suites.values() for check in checks]))
+    for name, checks in suites.items():
+        suite = ElementTree.SubElement(root, "testsuite", {"name": name, **_counts(checks)})
+        for check in checks:
+            case = ElementTree.SubElement(
+                suite, "testcase", classname=one_line(check.group), name=one_line(check.name, 500)
+            )
+            details = "\n".join(one_line(line, 2000) for line in check.details[:_DETAILS])
+            if element := _ELEMENTS.get(check.outcome):
+                ElementTree.SubElement(case, element, message=one_line(check.message, 1000)).text = details
+            elif details:
+                ElementTree.SubElement(case, "system-out").text = details
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _checks(result: Record) -> list[Check]:
+    summary, outliner = summary_of(result), outliner_of(result)
+    assert summary and outliner
+    checks = list(outliner.checks(result))
+    if summary.outcome == "skipped":
+        return [check._replace(outcome="skipped") for check in checks]
+    if summary.outcome == "error" and not any(check.outcome == "error" for check in checks):
+        checks.append(Check("grading", "something was graded", "error", summary.text))
+    return checks
+
+
+def _counts(checks: Sequence[Check]) -> dict[str, str]:
+    found = Counter(check.outcome for check in checks)
+    counts = {"tests": len(checks), "failures": found["fail"], "errors": found["error"], "skipped": found["skipped"]}
+    return {name: str(count) for name, count in counts.items()}

@@ -1,0 +1,86 @@
+"""Markdown that fits a pull-request comment or a job summary."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from skilljudge.models import Record
+from skilljudge.reports.blocks import Block, Entry, Heading, Note, Table
+from skilljudge.reports.outlines import outliner_of
+from skilljudge.reports.summary import summary_of, with_comparison
+from skilljudge.reports.words import MARKS, one_line
+
+MAX_BYTES = 60_000
+"""GitHub refuses a comment of more than 65,536 characters."""
+_ROWS = 50
+_ENTRIES_UNDER_A_HEADING = 20
+# GitHub finds mentions, references, addresses and emoji even in escaped text. A zero-width space stops it.
+_AUTOLINKED = re.compile(r"@|#(?=\d)|GH-(?=\d)|:(?=\S)|www(?=\.)", re.IGNORECASE)
+
+
+def render_markdown(result: Record) -> str:
+    parts = with_comparison(result)
+    return "\n".join(_document(part, MAX_BYTES // len(parts)) for part in parts)
+
+
+def text(plain: str, limit: int = 500) -> str:
+    """The text on one line, as Markdown that shows exactly it."""
+    broken = _AUTOLINKED.sub("\\g<0>\u200b", one_line(plain, limit))
+    escaped = re.sub(r"[\\`*_\[\]|~$]|^[#+=-]|^(\d+)[.)]", lambda m: f"{m[1] or ''}\\{m[0][-1]}", broken)
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _document(result: Record, room: int) -> str:
+    summary, outliner = summary_of(result), outliner_of(result)
+    assert summary and outliner
+    pieces = [
+        f"## {_badge(summary.outcome, summary.label)}: skilljudge {getattr(result, 'kind', '')}",
+        text(summary.text, 1000),
+    ]
+    notices = [*getattr(result, "problems", ()), *getattr(result, "warnings", ())]
+    blocks = [
+        *outliner.outline(result),
+        *([Heading("Warnings")] if notices else []),
+        *(Entry("", each) for each in notices),
+    ]
+    room -= len("".join(pieces).encode()) + 200
+    for piece in _pieces(blocks):
+        if (room := room - len(piece.encode()) - 2) < 0:
+            pieces.append("The rest is left out, to fit a comment. The JSON report has it all.")
+            break
+        pieces.append(piece)
+    return "\n\n".join(pieces) + "\n"
+
+
+def _pieces(blocks: Iterable[Block]) -> Iterator[str]:
+    entries = 0
+    for block in (*blocks, None):
+        if isinstance(block, Entry):
+            if (entries := entries + 1) <= _ENTRIES_UNDER_A_HEADING:
+                quotes = [f"  > {text(': '.join(filter(None, [q.caption, q.text])), 300)}\n" for q in block.quotes]
+                yield "\n".join(
+                    [f"- **{text(block.title)}**\n", *quotes, *(f"  {text(line)}\n" for line in block.lines)]
+                ).rstrip()
+            continue
+        if entries > _ENTRIES_UNDER_A_HEADING:
+            yield f"… and {entries - _ENTRIES_UNDER_A_HEADING} more."
+        entries = 0
+        if isinstance(block, Heading):
+            yield f"### {text(block.text)}"
+        elif isinstance(block, Note):
+            yield text(block.text)
+        elif isinstance(block, Table):
+            yield _table(block)
+
+
+def _table(table: Table) -> str:
+    marked = any(row.outcome for row in table.rows)
+    header = [*[" "] * marked, *table.header]
+    rows = [
+        [*[_badge(row.outcome or "")] * marked, *(text(cell, 120) for cell in row.cells)] for row in table.rows[:_ROWS]
+    ]
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
+    return "\n".join(lines) + (f"\n\n… and {len(table.rows) - _ROWS} more rows." if len(table.rows) > _ROWS else "")
+
+
+def _badge(outcome: str, label: str | None = None) -> str:
+    return f"{MARKS.get(outcome, '')} {label or outcome}".strip()

@@ -1,0 +1,79 @@
+"""A comparison."""
+
+from collections.abc import Iterator
+
+from skilljudge.graders.describe import counted, listing
+from skilljudge.reports import words
+from skilljudge.reports.blocks import Block, Check, Heading, Interval, Note, Plot, Row, Table
+from skilljudge.workflows.comparison.results import Comparison, Difference, Flip
+
+_PLOTTED_CASES = 20
+_AS_A_CHECK = {"worse": "fail", "error": "error"}
+
+
+def summary(result: Comparison) -> str:
+    losses = [name.lower() for name, part in _parts(result)[1:] if part.outcome == "worse"]
+    where = f" It is worse on {' and '.join(losses)}." if losses else ""
+    return (
+        f"Change {_delta(result)}, 95% interval {_span(result.interval)}, over {counted(result.cases, 'case')}.{where}"
+    )
+
+
+def outline(result: Comparison) -> Iterator[Block]:
+    yield Note(f"Baseline: {result.baseline}. Candidate: {result.candidate}.")
+    parts = _parts(result)
+    flips = [Interval(flip.case, None, flip.delta, *flip.interval) for flip in result.flipped if flip.interval]
+    yield Plot(
+        [*(Interval(name, part.outcome, part.delta, *part.interval) for name, part in parts), *flips[:_PLOTTED_CASES]]
+    )
+    rows = [Row(part.outcome, [name, str(part.cases), _delta(part), _span(part.interval)]) for name, part in parts]
+    yield Table(["over", "cases", "change", "95% interval"], rows)
+    yield from map(Note, _remarks(result))
+    if result.flipped:
+        yield Heading("What flipped (alone, each may be noise)")
+        yield Table(["case", "grader", "baseline", "candidate", "change"], [*map(_flip, result.flipped)])
+
+
+def checks(result: Comparison) -> Iterator[Check]:
+    details = [" ".join(_flip(flip).cells) for flip in result.flipped]
+    message = f"{result.outcome.capitalize()}. {summary(result)}"
+    yield Check("comparison", "no worse than the baseline", _AS_A_CHECK.get(result.outcome, "pass"), message, details)
+
+
+def _parts(result: Comparison) -> list[tuple[str, Difference]]:
+    classes = {"Queries that should fire": result.positives, "Queries that should not": result.negatives}
+    return [("All", result), *((name, part) for name, part in classes.items() if part)]
+
+
+def _remarks(result: Comparison) -> Iterator[str]:
+    if result.outcome == "inconclusive":
+        if result.detectable is None:
+            yield "So few runs cannot show any change. Add runs or cases."
+        else:
+            yield f"This many runs would usually show a change of about {result.detectable:.2f}. A smaller may hide."
+        if result.fewest_runs == 1:
+            yield "One run per case has little power: use --runs 3 or more."
+    if result.errors:
+        effect = (
+            "could change the answer, so repair them first" if result.outcome == "error" else "cannot change the answer"
+        )
+        yield f"{counted(result.errors, 'run')} could not be graded in full. Counted either way, they {effect}."
+    if cost := result.cost_usd:
+        yield f"Cost of a run: {words.dollars(cost.baseline)} to {words.dollars(cost.candidate)}."
+    if turns := result.turns:
+        yield f"Turns in a run: {turns.baseline:.1f} to {turns.candidate:.1f}."
+    for what, names in (("Added", result.added), ("Removed", result.removed)):
+        if names:
+            yield f"{what}, and not compared: {listing(names, 20)}."
+
+
+def _flip(flip: Flip) -> Row:
+    return Row(None, [flip.case, flip.grader or "", str(flip.baseline), str(flip.candidate), f"{flip.delta:+.2f}"])
+
+
+def _delta(part: Difference) -> str:
+    return f"{part.delta:+.2f}" if part.delta_range[0] == part.delta_range[1] else _span(part.delta_range)
+
+
+def _span(ends: tuple[float, float]) -> str:
+    return f"{ends[0]:+.2f} to {ends[1]:+.2f}"

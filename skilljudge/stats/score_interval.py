@@ -1,0 +1,90 @@
+"""A 95% interval for the mean change over cases: Miettinen and Nurminen's, stratified, with a continuity correction."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from skilljudge.stats.permutation import Pair, mean_change
+from skilljudge.stats.rates import Z_95
+
+_Z_80 = 0.8416212335729143
+
+
+class _Side(NamedTuple):
+    runs: int
+    mean: float
+    middling: float
+    """The mean of x(1 - x), which is 0 for passes and fails. It is how much less than those the scores vary."""
+
+    @classmethod
+    def of(cls, scores: Sequence[float]) -> "_Side":
+        return cls(len(scores), fmean(scores), fmean(score * (1 - score) for score in scores))
+
+    def variance_at(self, mean: float) -> float:
+        """Of its mean, had that been `mean` in the way that varies most: by runs that score 0 or 1."""
+        if not self.middling:
+            return mean * (1 - mean) / self.runs
+        kept = mean / self.mean if mean < self.mean else (1 - mean) / (1 - self.mean or 1)
+        return max(mean * (1 - mean) - kept * self.middling, 0) / self.runs
+
+
+def score_interval(pairs: Sequence[Pair]) -> tuple[float, float]:
+    """The changes that the runs do not rule out."""
+    strata = Counter((_Side.of(before), _Side.of(after)) for before, after in pairs)
+    observed, correction = mean_change(pairs), _half_step(pairs)
+
+    def is_ruled_out(change: float) -> bool:
+        variance = sum(count * _variance(*sides, change) for sides, count in strata.items())
+        return abs(observed - change) - correction > Z_95 * math.sqrt(variance) / len(pairs)
+
+    return _edge(is_ruled_out, observed, -1), _edge(is_ruled_out, observed, 1)
+
+
+def detectable_change(pairs: Sequence[Pair]) -> float | None:
+    """About the smallest change that this many runs show four times in five. None if even the largest is not."""
+    if math.prod(1 / math.comb(min(len(a) + len(b), 40), min(len(a), len(b), 20)) for a, b in pairs) > 0.025:
+        return None
+    start = fmean(fmean(before) for before, _ in pairs)
+    start = max(start, 1 - start)
+    weight = sum(1 / len(before) + 1 / len(after) for before, after in pairs) / len(pairs) ** 2
+
+    def is_shown(change: float) -> bool:
+        middle = max(start - change / 2, 0.5)
+        return change - _half_step(pairs) >= (Z_95 + _Z_80) * math.sqrt(middle * (1 - middle) * weight)
+
+    return _edge(is_shown, 0, 1)
+
+
+def _half_step(pairs: Sequence[Pair]) -> float:
+    """Half of what one run going the other way does to the mean change."""
+    return 0.5 * fmean(1 / min(len(before), len(after)) for before, after in pairs) / len(pairs)
+
+
+def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    if not holds(outside):
+        return outside
+    for _ in range(24):
+        middle = (inside + outside) / 2
+        inside, outside = (inside, middle) if holds(middle) else (middle, outside)
+    return outside
+
+
+def _variance(before: _Side, after: _Side, change: float) -> float:
+    rate = _likeliest_rate(before, after, change)
+    runs = before.runs + after.runs
+    return (after.variance_at(rate) + before.variance_at(min(max(rate - change, 0), 1))) * runs / (runs - 1)
+
+
+def _likeliest_rate(before: _Side, after: _Side, change: float) -> float:
+    """The candidate's likeliest rate if the true change is `change`: the root of Farrington and Manning's cubic."""
+    ratio = before.runs / after.runs
+    a = 1 + ratio
+    b = -(a + after.mean + ratio * before.mean + change * (ratio + 2))
+    c = change**2 + change * (2 * after.mean + a) + after.mean + ratio * before.mean
+    d = -after.mean * change * (1 + change)
+    v = b**3 / (27 * a**3) - b * c / (6 * a**2) + d / (2 * a)
+    u = math.copysign(math.sqrt(max(b**2 / (9 * a**2) - c / (3 * a), 0)), v)
+    turn = (math.pi + math.acos(max(min(v / u**3, 1), -1))) / 3 if u else math.pi / 2
+    return min(max(2 * u * math.cos(turn) - b / (3 * a), change, 0), 1 + change, 1)

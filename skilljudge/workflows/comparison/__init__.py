@@ -1,0 +1,1 @@
+"""Saying whether two results differ by more than noise."""
