@@ -15,7 +15,6 @@ import skilljudge as sj
 from tests.support.build import grader_file, write_case, write_files
 from tests.support.claude_cli import DUMMY_KEY, needs_cli
 from tests.support.model_server import HttpError, Reply, tool_use, verdict
-from tests.support.paths import ROOT
 
 pytestmark = needs_cli
 
@@ -273,7 +272,7 @@ def test_ctrl_c_keeps_the_finished_runs_and_resume_makes_the_rest(cli, claude, s
     server.respond = respond
     arguments = ["run", "evals", "--trust-plugin", "--runs", "1", "--json"]
     with subprocess.Popen(
-        [sys.executable, "-m", "skilljudge", *arguments], env=os.environ | {"PYTHONPATH": str(ROOT)}
+        [sys.executable, "-m", "skilljudge", *arguments], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     ) as job:
         assert waiting.wait(60) and working_in(temporary)
         job.send_signal(signal.SIGINT)
