@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from skilljudge.stats.permutation import Pair, mean_change
@@ -42,17 +42,18 @@ def score_interval(pairs: Sequence[Pair]) -> tuple[float, float]:
     return _edge(is_ruled_out, observed, -1), _edge(is_ruled_out, observed, 1)
 
 
-def detectable_change(pairs: Sequence[Pair]) -> float | None:
+def detectable_change(pairs: Sequence[Pair], level: float) -> float | None:
     """About the smallest change that this many runs show four times in five. None if even the largest is not."""
-    if math.prod(1 / math.comb(min(len(a) + len(b), 40), min(len(a), len(b), 20)) for a, b in pairs) > 0.025:
+    if math.prod(1 / math.comb(min(len(a) + len(b), 40), min(len(a), len(b), 20)) for a, b in pairs) > level:
         return None
     start = fmean(fmean(before) for before, _ in pairs)
     start = max(start, 1 - start)
     weight = sum(1 / len(before) + 1 / len(after) for before, after in pairs) / len(pairs) ** 2
+    errors_apart, correction = NormalDist().inv_cdf(1 - level) + _Z_80, _half_step(pairs)
 
     def is_shown(change: float) -> bool:
         middle = max(start - change / 2, 0.5)
-        return change - _half_step(pairs) >= (Z_95 + _Z_80) * math.sqrt(middle * (1 - middle) * weight)
+        return change - correction >= errors_apart * math.sqrt(middle * (1 - middle) * weight)
 
     return _edge(is_shown, 0, 1)
 

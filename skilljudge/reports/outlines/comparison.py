@@ -50,14 +50,12 @@ def _remarks(result: Comparison) -> Iterator[str]:
         if result.detectable is None:
             yield "So few runs cannot show any change. Add runs or cases."
         else:
-            yield f"This many runs would usually show a change of about {result.detectable:.2f}. A smaller may hide."
+            yield f"This many runs usually show a change of about {result.detectable:.2f}, and may miss a smaller one."
         if result.fewest_runs == 1:
             yield "One run per case has little power: use --runs 3 or more."
     if result.errors:
-        effect = (
-            "could change the answer, so repair them first" if result.outcome == "error" else "cannot change the answer"
-        )
-        yield f"{counted(result.errors, 'run')} could not be graded in full. Counted either way, they {effect}."
+        effect = "could change the answer, so repair it" if result.outcome == "error" else "cannot change the answer"
+        yield f"{counted(result.errors, 'run')} could not be graded in full. That {effect}."
     if cost := result.cost_usd:
         yield f"Cost of a run: {words.dollars(cost.baseline)} to {words.dollars(cost.candidate)}."
     if turns := result.turns:

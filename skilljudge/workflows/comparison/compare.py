@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from statistics import fmean
+from typing import NamedTuple
 
 from skilljudge.errors import UsageError
 from skilljudge.graders.describe import listing
@@ -13,9 +15,23 @@ from skilljudge.workflows.comparison.results import Comparison, Counts, Differen
 from skilljudge.workflows.comparison.sides import UNKNOWN, Comparable, Sample, Side, side_of
 
 ONE_SIDED_LEVEL = 0.025
+CLASS_LEVEL = 0.0125
+"""For each of the two classes of queries, so that all three tests together raise a false alarm in at most 5%."""
 _REPLAY = "Grade both sets of runs alike, with `skilljudge replay SUITE RUNS --report FILE.json`, and compare those."
 
 _Ranges = tuple[Sequence[Score], Sequence[Score]]
+
+
+class _Test(NamedTuple):
+    outcome: Direction
+    interval: tuple[float, float]
+    drop_p: float
+    rise_p: float
+
+
+class _Part(NamedTuple):
+    difference: Difference
+    may_be_worse: bool
 
 
 def compare(baseline: Comparable, candidate: Comparable) -> Comparison:
@@ -29,20 +45,17 @@ def compare(baseline: Comparable, candidate: Comparable) -> Comparison:
 def compare_sides(before: Side, after: Side) -> Comparison:
     paired = _paired(before, after)
     samples = list(paired.values())
-    classes = [[(a.scores, b.scores) for a, b in samples if b.should_trigger is label] for label in (True, False)]
-    whole = difference([(a.scores, b.scores) for a, b in samples])
-    positives, negatives = (difference(ranges) if ranges else None for ranges in classes)
-    # A gain in one class of queries must not hide a loss in the other.
-    found = {part.outcome for part in (whole, positives, negatives) if part}
-    outcome = next(each for each in ("worse", "error", "better", "inconclusive") if each in found)
+    whole = _part(samples, ONE_SIDED_LEVEL).difference
+    classes = [[pair for pair in samples if _class_of(*pair) is label] for label in (True, False)]
+    positives, negatives = (_part(pairs, CLASS_LEVEL) if pairs else None for pairs in classes)
     flips = [flip for name, (a, b) in paired.items() for flip in _flips(name, a, b)]
     return Comparison(
         **whole.model_dump(exclude={"outcome"}),
-        outcome=outcome,
+        outcome=_outcome(whole, [part for part in (positives, negatives) if part]),
         baseline=before.name,
         candidate=after.name,
-        positives=positives,
-        negatives=negatives,
+        positives=positives.difference if positives else None,
+        negatives=negatives.difference if negatives else None,
         flipped=tuple(sorted(flips, key=lambda flip: (-round(abs(flip.delta), 9), flip.delta))),
         added=tuple(name for name in after.samples if name not in paired),
         removed=tuple(name for name in before.samples if name not in paired),
@@ -54,22 +67,42 @@ def compare_sides(before: Side, after: Side) -> Comparison:
     )
 
 
-def difference(ranges: Sequence[_Ranges]) -> Difference:
+def _outcome(whole: Difference, classes: Sequence[_Part]) -> Direction:
+    """One class of queries is enough for `worse` but not for `better`: its gain must not hide the other's loss."""
+    if "worse" in (whole.outcome, *(part.difference.outcome for part in classes)):
+        return "worse"
+    return "error" if any(part.may_be_worse for part in classes) else whole.outcome
+
+
+def _class_of(before: Sample, after: Sample) -> bool | None:
+    if before.is_typed_command or after.is_typed_command:
+        return None
+    return before.should_trigger if after.should_trigger is None else after.should_trigger
+
+
+def _part(samples: Sequence[tuple[Sample, Sample]], level: float) -> _Part:
     """The change over these cases. Errors are tried both ways, and make it an `error` if the answers differ."""
+    ranges = [(before.scores, after.scores) for before, after in samples]
     worst, best = _extremes(ranges)
-    low, low_interval, (drop_p, rise_p) = _tested(worst)
-    high, high_interval, (best_drop_p, _) = (low, low_interval, (drop_p, rise_p)) if worst == best else _tested(best)
+    low = _tested(worst, level)
+    high = low if worst == best else _tested(best, level)
     span = (mean_change(worst), mean_change(best))
     knows_nothing = any(all(score == UNKNOWN for pair in ranges for score in pair[side]) for side in (0, 1))
-    return Difference(
-        outcome=low if low == high and not knows_nothing else "error",
-        delta=round(fmean(span), 12),
-        delta_range=(round(span[0], 12), round(span[1], 12)),
-        interval=(low_interval[0], high_interval[1]),
-        p_value=min(best_drop_p if fmean(span) < 0 else rise_p, 1),
+    difference = Difference(
+        outcome=low.outcome if low.outcome == high.outcome and not knows_nothing else "error",
+        delta=_tidy(fmean(span)),
+        delta_range=(_tidy(span[0]), _tidy(span[1])),
+        interval=(low.interval[0], high.interval[1]),
+        p_value=min(high.drop_p if fmean(span) < 0 else low.rise_p, 1),
         cases=len(ranges),
-        detectable=detectable_change(worst),
+        detectable=detectable_change(worst, level),
     )
+    return _Part(difference, may_be_worse=low.outcome == "worse" or knows_nothing)
+
+
+def _tidy(change: float) -> float:
+    """Without float noise, or a minus before zero."""
+    return round(change, 12) + 0.0
 
 
 def _extremes(ranges: Sequence[_Ranges]) -> tuple[list[Pair], list[Pair]]:
@@ -80,33 +113,43 @@ def _extremes(ranges: Sequence[_Ranges]) -> tuple[list[Pair], list[Pair]]:
     )
 
 
-def _tested(pairs: Sequence[Pair]) -> tuple[Direction, tuple[float, float], tuple[float, float]]:
+def _tested(pairs: Sequence[Pair], level: float) -> _Test:
     """A change is called only if the test and the interval agree."""
     interval, (drop_p, rise_p) = score_interval(pairs), p_values(pairs)
-    is_worse, is_better = drop_p <= ONE_SIDED_LEVEL and interval[1] < 0, rise_p <= ONE_SIDED_LEVEL and interval[0] > 0
-    return "worse" if is_worse else "better" if is_better else "inconclusive", interval, (drop_p, rise_p)
+    is_worse, is_better = drop_p <= level and interval[1] < 0, rise_p <= level and interval[0] > 0
+    return _Test("worse" if is_worse else "better" if is_better else "inconclusive", interval, drop_p, rise_p)
 
 
 def _paired(before: Side, after: Side) -> Mapping[str, tuple[Sample, Sample]]:
+    _refuse_unlike(before, after)
+    names = [name for name in {**after.samples, **before.samples} if before.covers(name) and after.covers(name)]
+    if not names:
+        raise UsageError(f"{before.name} and {after.name} have no case or query in common.")
+    paired = {name: (before.samples.get(name, Sample()), after.samples.get(name, Sample())) for name in names}
+    # A case that has no runs on one side could have had any scores there.
+    return {name: (_or_unknown(a, b), _or_unknown(b, a)) for name, (a, b) in paired.items()}
+
+
+def _refuse_unlike(before: Side, after: Side) -> None:
     if before.measures != after.measures:
         raise UsageError(
             f"{before.name} holds {before.measures} and {after.name} {after.measures}, so they cannot be compared."
         )
-    paired = {name: (before.samples[name], sample) for name, sample in after.samples.items() if name in before.samples}
-    if not paired:
-        raise UsageError(f"{before.name} and {after.name} have no case or query in common.")
-    if unlike := [f"{name} / {grader}" for name, pair in paired.items() for grader in _unlike_graders(*pair)]:
+    shared = {name: (before.samples[name], sample) for name, sample in after.samples.items() if name in before.samples}
+    unlike = [f"{name} / {grader}" for name, pair in shared.items() for grader in _unlike_graders(*pair)]
+    unscored = (before.unscored & after.samples.keys()) | (after.unscored & before.samples.keys())
+    if unlike := [*unlike, *(f"all of {name}" for name in sorted(unscored))]:
         raise UsageError(f"These graders differ, or are scored on one side only: {listing(unlike)}. {_REPLAY}")
-    if before.judge != after.judge and any(a.is_judged and b.is_judged for a, b in paired.values()):
+    is_judged = before.judge and after.judge and any(a.is_judged and b.is_judged for a, b in shared.values())
+    if is_judged and before.judge != after.judge:
         raise UsageError(f"The judges differ: {before.judge}, and {after.judge}. {_REPLAY}")
-    # A case that has no runs on one side could have had any scores there.
-    return {name: (_or_unknown(a, b), _or_unknown(b, a)) for name, (a, b) in paired.items()}
 
 
 def _unlike_graders(before: Sample, after: Sample) -> list[str]:
     unlike: set[str] = set()
     if before.fingerprints is not None and after.fingerprints is not None:
-        unlike |= {name for name, _ in before.fingerprints.items() ^ after.fingerprints.items()}
+        ours, theirs = before.fingerprints, after.fingerprints
+        unlike |= {name for name in {*ours, *theirs} if ours.get(name, set()).isdisjoint(theirs.get(name, ()))}
     if before.by_grader and after.by_grader:
         unlike |= before.by_grader.keys() ^ after.by_grader.keys()
     return sorted(unlike)
@@ -124,16 +167,22 @@ def _flips(case: str, before: Sample, after: Sample) -> Iterator[Flip]:
         worst, best = _extremes([ranges])
         low, high = mean_change(worst), mean_change(best)
         if high < -FLOAT_NOISE or low > FLOAT_NOISE:
-            interval = None if grader else (score_interval(worst)[0], score_interval(best)[1])
+            interval = None if grader else _own_interval(*(tuple(sorted(scores)) for scores in ranges))
             baseline, candidate = map(_counts, ranges)
             yield Flip(
                 case=case,
                 grader=grader,
                 baseline=baseline,
                 candidate=candidate,
-                delta=(low + high) / 2,
+                delta=_tidy((low + high) / 2),
                 interval=interval,
             )
+
+
+@lru_cache(maxsize=256)  # Most cases of a suite share a few patterns of passes and fails.
+def _own_interval(before: tuple[Score, ...], after: tuple[Score, ...]) -> tuple[float, float]:
+    worst, best = _extremes([(before, after)])
+    return score_interval(worst)[0], score_interval(best)[1]
 
 
 def _counts(scores: Sequence[Score]) -> Counts:

@@ -2,11 +2,13 @@
 
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -14,9 +16,9 @@ from skilljudge.errors import LoadError, UsageError
 from skilljudge.files import StrPath, read_text
 from skilljudge.graders.registry import GRADER_TYPES
 from skilljudge.graders.verdict import Verdict
-from skilljudge.models import MAX_RECORD_BYTES, Record
+from skilljudge.models import MAX_RECORD_BYTES, Record, Text
 from skilljudge.runs.layouts import NATIVE_RESULT
-from skilljudge.runs.native_results import NativeCase, NativeResult, NativeRun, NativeVerdict
+from skilljudge.runs.native_results import NativeResult, NativeRun, NativeVerdict
 from skilljudge.scoring import Score, score_run
 from skilljudge.workflows.results import RESULT_FILE, ReplayResult
 from skilljudge.workflows.stored import read_result
@@ -27,7 +29,9 @@ Comparable = ReplayResult | TriggerResult | StrPath
 UNKNOWN = Score(0, 1)
 _SCORES = {"pass": Score(1, 1), "fail": Score(0, 0), "error": UNKNOWN}
 _JUDGED = ("llm", "baseline")
-_THE_AGENTS_DOING = re.compile(r"does not exist|is a directory|not a (regular )?file")
+_THE_AGENTS_DOING = re.compile(r"focus file .*(does not exist|is a directory|not a (regular )?file)")
+_THE_AGENTS_ENDING = re.compile(r"maximum number of turns|usage policy|/legal/aup", re.IGNORECASE)
+"""The turn cap and a refusal, which a native result names only in words."""
 
 
 @dataclass
@@ -37,10 +41,12 @@ class Sample:
     scores: list[Score] = field(default_factory=list)
     by_grader: dict[str, list[Score]] = field(default_factory=lambda: defaultdict(list))
     """The scored graders."""
-    fingerprints: dict[str, str] | None = None
+    fingerprints: dict[str, set[str]] | None = None
+    """For each grader, the hash of each way in which it may have been written."""
     is_judged: bool = False
     should_trigger: bool | None = None
-    """None for a case that is not a query, and for a typed command."""
+    """None for a case that is not a query."""
+    is_typed_command: bool = False
     costs: list[float] = field(default_factory=list)
     turns: list[int] = field(default_factory=list)
 
@@ -64,10 +70,17 @@ class Side:
     judge: str | None = None
     samples: dict[str, Sample] = field(default_factory=lambda: defaultdict(Sample))
     warnings: list[str] = field(default_factory=list)
+    unscored: set[str] = field(default_factory=set)
+    """The cases that have runs, but whose graders were all turned off."""
+    is_partial: bool = False
+
+    def covers(self, case: str) -> bool:
+        """A case that a partial result lacks was not removed: its scores are unknown."""
+        return case in self.samples or self.is_partial
 
 
 class _Row(Record):
-    query: str
+    query: Text
     should_trigger: bool
     triggers: NonNegativeInt
     runs: Annotated[int, Field(ge=0, le=100_000)]
@@ -95,18 +108,15 @@ def side_of(given: Comparable, role: str) -> Side:
         )
     if result := read_result(path):
         return side_of_result(result, str(path))
+    fix = f"Give a result of replay, run or triggers, an {NATIVE_RESULT}, or a trigger baseline with `results`."
     try:
         document = json.loads(read_text(path, MAX_RECORD_BYTES))
-    except (ValueError, RecursionError):
-        document = None
+    except (ValueError, RecursionError) as error:
+        raise LoadError.at(path, f"This is not valid JSON ({error}).", fix, getattr(error, "lineno", None)) from error
     if isinstance(document, dict) and "schemaVersion" in document:
         return _of_native(NativeResult.read(path), str(path))
     if isinstance(document, dict) and "results" in document:
-        side = Side(str(path), "trigger rates")
-        for row in _OtherRunnersResult.read(path).results:
-            _add_query(side, row)
-        return side
-    fix = f"Give a result of replay, run or triggers, an {NATIVE_RESULT}, or a trigger baseline with `results`."
+        return _of_rows(_OtherRunnersResult.read(path).results, str(path))
     raise LoadError.at(path, "This is not a result that can be compared.", fix)
 
 
@@ -120,11 +130,13 @@ def side_of_result(result: Record, name: str) -> Side:
 
 
 def _of_replay(result: ReplayResult, name: str, judge: str | None) -> Side:
-    side = Side(name, "graded runs", judge)
+    side = Side(name, "graded runs", judge, is_partial=bool(result.problems))
+    side.unscored = {case.name for case in result.cases if case.outcome == "skipped" and case.has_runs}
     side.warnings += [f"Some cases of {name} did not load."] if result.problems else []
     for case in (case for case in result.cases if case.outcome != "skipped"):
         sample = side.samples[case.name]
-        sample.fingerprints = case.graders
+        if case.graders is not None:
+            sample.fingerprints = {grader: {fingerprint} for grader, fingerprint in case.graders.items()}
         if case.tags and {"should-trigger", "should-not-trigger"} & {*case.tags}:
             sample.should_trigger = "should-trigger" in case.tags
         for run in case.runs:
@@ -141,15 +153,23 @@ def _of_triggers(result: TriggerResult, name: str, judge: str | None) -> Side:
         if result.predicted:  # Votes on one question are not runs of their own.
             sample.scores[-(row.runs + row.errors) :] = [_SCORES[query.outcome]]
         sample.is_judged = result.predicted
-        sample.should_trigger = None if query.typed_command else query.should_trigger
+        sample.is_typed_command = query.typed_command
         sample.costs += [probe.cost_usd for probe in query.probes if probe.cost_usd is not None]
         sample.turns += [probe.turns for probe in query.probes if probe.turns is not None]
     return side
 
 
+def _of_rows(rows: Iterable[_Row], name: str) -> Side:
+    side = Side(name, "trigger rates")
+    for row in rows:
+        _add_query(side, row)
+    return side
+
+
 def _add_query(side: Side, row: _Row) -> Sample:
     """A run scores 1 if the skill did as it should."""
-    sample = side.samples[f"{' '.join(row.query.split())} ({'should' if row.should_trigger else 'should not'} fire)"]
+    words = unicodedata.normalize("NFC", " ".join(row.query.split()))
+    sample = side.samples[f"{words} ({'should' if row.should_trigger else 'should not'} fire)"]
     right = row.triggers if row.should_trigger else row.runs - row.triggers
     sample.scores += [_SCORES["pass"]] * right + [_SCORES["fail"]] * (row.runs - right) + [UNKNOWN] * row.errors
     sample.should_trigger = row.should_trigger
@@ -158,12 +178,12 @@ def _add_query(side: Side, row: _Row) -> Sample:
 
 def _of_native(result: NativeResult, name: str) -> Side:
     judge = f"plugin-eval:{result.suite.get('judgeModel') or ''}".rstrip(":")
-    side = Side(name, "graded runs", f"{judge} with 3 votes")
+    side = Side(name, "graded runs", f"{judge} with 3 votes", is_partial=bool(result.partial_reason))
     side.warnings += [f"{name} is partial ({result.partial_reason})."] if result.partial_reason else []
     for case in result.cases:
         sample = side.samples[case.name]
-        sample.fingerprints = _fingerprints(case)
-        judged = {grader.get("name") for grader in case.graders if grader.get("type") in _JUDGED}
+        sample.fingerprints = {str(grader.get("name")): _fingerprints(grader) for grader in case.graders}
+        judged = {str(grader.get("name")) for grader in case.graders if grader.get("type") in _JUDGED}
         for run in case.arms.get("with", ()):
             verdicts = [_verdict(verdict, verdict.name in judged) for verdict in run.graders]
             cost = None if run.cost_usd is None else run.cost_usd - run.judge_cost_usd
@@ -171,15 +191,20 @@ def _of_native(result: NativeResult, name: str) -> Side:
     return side
 
 
-def _fingerprints(case: NativeCase) -> dict[str, str]:
-    fingerprints = {}
-    for grader in case.graders:
-        fields = {"weight": grader.get("weight", 1), **(grader.get("config") or {})}
-        try:
-            fingerprints[str(grader.get("name"))] = GRADER_TYPES[grader["type"]].model_validate(fields).fingerprint
-        except (KeyError, ValueError):  # From a later harness: it can still be told from another.
-            fingerprints[str(grader.get("name"))] = json.dumps([grader.get("type"), fields], sort_keys=True)
-    return fingerprints
+def _fingerprints(grader: dict[str, Any]) -> set[str]:
+    try:
+        config = {"weight": grader.get("weight", 1), **grader["config"]}
+        spellings = (dict(zip(config, values, strict=True)) for values in product(*map(_spellings, config.items())))
+        return {GRADER_TYPES[grader["type"]].model_validate(fields).fingerprint for fields in spellings}
+    except (KeyError, TypeError, ValueError):  # From a later harness: it can still be told from another.
+        return {json.dumps([grader.get(key) for key in ("type", "weight", "config")], sort_keys=True)}
+
+
+def _spellings(option: tuple[str, Any]) -> list[Any]:
+    """The native harness saves `before: Read` as `before: {tool: Read}`, and the file may have said either."""
+    key, value = option
+    is_bare = key in ("before", "after") and isinstance(value, dict) and value.keys() == {"tool"}
+    return [value, value["tool"]] if is_bare else [value]
 
 
 def _verdict(native: NativeVerdict, is_judged: bool) -> Verdict:
@@ -197,4 +222,9 @@ def _verdict(native: NativeVerdict, is_judged: bool) -> Verdict:
 
 def _score(run: NativeRun, verdicts: list[Verdict]) -> Score:
     ending = run.ending[0]
-    return score_run(verdicts, ending if ending in ("aborted", "incomplete") else "completed") or UNKNOWN
+    if ending in ("aborted", "incomplete"):
+        return score_run(verdicts, ending) or UNKNOWN
+    # The native harness also grades what a crash or a lost connection left behind.
+    if run.error and not _THE_AGENTS_ENDING.search(run.error):
+        return UNKNOWN
+    return score_run(verdicts, "completed") or UNKNOWN
