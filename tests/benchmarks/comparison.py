@@ -3,6 +3,7 @@
 import random
 import sys
 from statistics import fmean
+from typing import NamedTuple
 
 from skilljudge.scoring import Score
 from skilljudge.workflows.comparison.compare import compare_sides
@@ -11,52 +12,74 @@ from skilljudge.workflows.comparison.sides import Sample, Side
 CASES, RUNS = 20, 3
 
 
+class Shares(NamedTuple):
+    """Of the trials."""
+
+    worse: float
+    any_drop: float
+    covered: float
+
+
 def equal(rng, mean):
-    return [mean] * CASES
+    return mean
 
 
 def varied(rng, mean):
-    return [rng.betavariate(3 * mean, 3 * (1 - mean)) for _ in range(CASES)]
+    return rng.betavariate(3 * mean, 3 * (1 - mean))
 
 
-def side(rng, rates, graders, queries):
-    """Each of a run's graders passes at the case's rate, so several give fractional scores."""
+def pass_or_fail(rng, rate):
+    return float(rng.random() < rate)
+
+
+def four_graders(rng, rate):
+    return fmean(rng.random() < rate for _ in range(4))
+
+
+def rare_zeros(rng, rate):
+    """Nearly full marks, or none: a sample with no zero in it looks far steadier than it is."""
+    return rng.choice((0.9, 0.95, 1)) if rng.random() < rate / 0.95 else 0
+
+
+def side(rng, rates, score, runs, queries):
     samples = {}
     for number, rate in enumerate(rates):
-        scores = [fmean(rng.random() < rate for _ in range(graders)) for _ in range(RUNS)]
-        samples[str(number)] = Sample(
-            [Score(s, s) for s in scores], should_trigger=bool(number % 2) if queries else None
-        )
+        scores = [score(rng, rate) for _ in range(runs)]
+        label = bool(number % 2) if queries else None
+        samples[str(number)] = Sample([Score(each, each) for each in scores], should_trigger=label)
     return Side("simulated", "scores", samples=samples)
 
 
-def simulate(rates_of, before, after, *, trials, graders=1, queries=False, seed=1):
+def simulate(before, after, *, trials, rate=equal, score=pass_or_fail, queries=False, cases=CASES, runs=(RUNS, RUNS)):
     """The share of trials called `worse`, with any drop at all, and whose interval holds the true change."""
-    rng, seen = random.Random(seed), []
+    rng, seen = random.Random(1), []
     for _ in range(trials):
-        rates = rates_of(rng, before)
-        changed = [rate * after / before for rate in rates]
-        result = compare_sides(side(rng, rates, graders, queries), side(rng, changed, graders, queries))
+        rates = [rate(rng, before) for _ in range(cases)]
+        changed = [each * after / before for each in rates]
+        result = compare_sides(side(rng, rates, score, runs[0], queries), side(rng, changed, score, runs[1], queries))
         covered = result.interval[0] <= fmean(changed) - fmean(rates) <= result.interval[1]
         seen.append((result.outcome == "worse", any(flip.delta < 0 for flip in result.flipped), covered))
-    return [fmean(column) for column in zip(*seen, strict=True)]
+    return Shares(*(fmean(column) for column in zip(*seen, strict=True)))
 
 
-def main(trials=2000):
+SCENES = {
+    "pass or fail, equal rates": {},
+    "pass or fail, varied rates": {"rate": varied},
+    "trigger queries, equal rates": {"queries": True},
+    "trigger queries, varied rates": {"queries": True, "rate": varied},
+    "four graders, varied rates": {"score": four_graders, "rate": varied},
+    "rare zeros, equal rates": {"score": rare_zeros},
+    "5 runs against 2": {"runs": (5, 2)},
+    "one run a case": {"runs": (1, 1)},
+}
+
+
+def main(trials=1000):
     print(f"{'':44}  worse   any drop  covered")
-    for name, more in {
-        "pass or fail": {},
-        "four graders": {"graders": 4},
-        "trigger queries": {"queries": True},
-    }.items():
-        for rates_of in (equal, varied):
-            for before, after in ((0.9, 0.9), (0.5, 0.5), (0.9, 0.65)):
-                shares = simulate(rates_of, before, after, trials=trials, **more)
-                print(
-                    f"{f'{name}, {rates_of.__name__} rates, {before} to {after}':44}",
-                    *(f"{s:7.1%} " for s in shares),
-                    flush=True,
-                )
+    for name, scene in SCENES.items():
+        for before, after in ((0.9, 0.9), (0.5, 0.5), (0.9, 0.65)):
+            shares = simulate(before, after, trials=trials, **scene)
+            print(f"{f'{name}, {before} to {after}':44}", *(f"{share:7.1%} " for share in shares), flush=True)
 
 
 if __name__ == "__main__":
