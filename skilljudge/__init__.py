@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from skilljudge.suites.saving import save_suite
     from skilljudge.suites.suite import Suite
     from skilljudge.suites.triggers import load_triggers
+    from skilljudge.workflows.audit.audit import aaudit, audit
+    from skilljudge.workflows.audit.results import AuditResult
     from skilljudge.workflows.calibration.calibrate import acalibrate, calibrate
     from skilljudge.workflows.calibration.results import CalibrationResult
     from skilljudge.workflows.comparison.compare import compare
@@ -50,6 +52,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AgentUsed",
     "AnthropicJudge",
+    "AuditResult",
     "Baseline",
     "Budget",
     "CalibrationResult",
@@ -85,11 +88,13 @@ __all__ = [
     "UsageError",
     "Verdict",
     "Vote",
+    "aaudit",
     "acalibrate",
     "agrade",
     "areplay",
     "arun",
     "atriggers",
+    "audit",
     "calibrate",
     "compare",
     "grade",
@@ -135,6 +140,8 @@ _HOMES = {
     "suites.saving": ["save_suite"],
     "suites.suite": ["Suite"],
     "suites.triggers": ["load_triggers"],
+    "workflows.audit.audit": ["aaudit", "audit"],
+    "workflows.audit.results": ["AuditResult"],
     "workflows.calibration.calibrate": ["acalibrate", "calibrate"],
     "workflows.calibration.results": ["CalibrationResult"],
     "workflows.comparison.compare": ["compare"],

@@ -7,7 +7,7 @@ SkillJudgeError
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 class SkillJudgeError(Exception):
@@ -26,6 +26,11 @@ class Problem:
     line: int | None
     message: str
     fix: str = ""
+    rule: str | None = None
+    """For a warning: the audit rule that reports it, if it has one of its own."""
+
+    def under(self, rule: str) -> "Problem":
+        return replace(self, rule=rule)
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}" if self.line else self.path

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skilljudge import __version__
-from skilljudge.cli import calibrate, compare, label, replay, run, show, triggers
+from skilljudge.cli import audit, calibrate, compare, init, label, replay, run, show, triggers
 from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG, INTERRUPTED
 from skilljudge.cli.flags import Flags
 from skilljudge.errors import SkillJudgeError
 
-COMMANDS = (replay, run, triggers, calibrate, label, compare, show)
+COMMANDS = (init, audit, run, replay, label, calibrate, triggers, compare, show)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -83,7 +83,10 @@ def run_and_exit() -> None:
     """The program's entry point."""
     # Modules and results live to the end, so collecting often, or at exit, would only cost time.
     gc.set_threshold(100_000)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job cleans up as Ctrl-C does.
+    # A cancelled CI job or a closed terminal cleans up as Ctrl-C does, unless `nohup` says to carry on.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     code = main()
     gc.freeze()
     sys.exit(code)

@@ -28,6 +28,7 @@ class Config(Spec):
     judge_price: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
     judge_context: int | None = None
     judge_timeout: float | None = None
+    audit_ignore: list[str] | None = None
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -49,12 +49,15 @@ def add_commands_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--allow-commands", action="store_true", help="let `command` graders run their programs")
 
 
-def add_judge_flags(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+def add_judge_flags(parser: argparse.ArgumentParser, *, several: bool = False, optional: bool = False) -> None:
     group = parser.add_argument_group("the judge")
     add = group.add_argument
     backends = "backends: anthropic (the default), claude-cli, openai, plugin-eval"
     if several:
         add("--judge", dest="judges", action="append", metavar="[BACKEND:]MODEL", help=f"repeatable; {backends}")
+    elif optional:
+        about = f"add a model's findings, which are paid for; {backends}"
+        add("--judge", dest="asked_judge", nargs="?", const=True, metavar="[BACKEND:]MODEL", help=about)
     else:
         add("--judge", metavar="[BACKEND:]MODEL", help=backends)
     add("--no-judge", action="store_true", help="skip the graders that need a judge")

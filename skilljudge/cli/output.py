@@ -8,6 +8,7 @@ from skilljudge.models import Record
 from skilljudge.reports.formats import check_report_path, write_report
 from skilljudge.reports.summary import summary_of, with_comparison
 from skilljudge.reports.words import one_line
+from skilljudge.workflows.comparison.results import Comparison
 
 _WARNINGS_SHOWN = 8
 
@@ -35,10 +36,15 @@ def deliver(result: Record, flags: Flags) -> int:
     if getattr(result, "problems", None):
         return exit_codes.BAD_INPUT
     gate = with_comparison(result)[-1]
-    if flags.get("fail_on") == "flip" and any(flip.delta < 0 for flip in getattr(gate, "flipped", ())):
-        tell("--fail-on flip: something did worse than in the baseline, though that may be noise.")
-        return exit_codes.FAILED
-    return exit_codes.OF_OUTCOME[getattr(gate, "outcome", "pass")]
+    code = exit_codes.OF_OUTCOME[getattr(gate, "outcome", "pass")]
+    if flags.get("fail_on") == "flip" and isinstance(gate, Comparison) and code != exit_codes.FAILED:
+        if any(flip.delta < 0 for flip in gate.flipped):
+            tell("--fail-on flip: something did worse than in the baseline, though that may be noise.")
+            return exit_codes.FAILED
+        if gate.errors:
+            tell("--fail-on flip: a run that could not be graded may hide a flip.")
+            return exit_codes.NOT_GRADED
+    return code
 
 
 def _compared(result: Record, flags: Flags) -> Record:

@@ -34,12 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: shared.Flags) -> int:
-    from skilljudge.cli.output import check_outputs, deliver
+    from skilljudge.cli.output import check_outputs, deliver, tell
     from skilljudge.cli.progress import showing_progress
+    from skilljudge.suites.loading import read_suite
+    from skilljudge.workflows.audit.audit import proven_breaks
     from skilljudge.workflows.live.options import RunOptions
     from skilljudge.workflows.live.run import run as run_suite
 
     check_outputs(flags)
+    suite = read_suite(flags["suite"], flags.get("skill"))
+    if not suite.problems:
+        chosen = suite.select(flags.get("cases", ()), flags.get("tags", ()))
+        for finding in proven_breaks(chosen, flags.get("subject"), flags.get("audit_ignore", ())):
+            tell(f"audit: {finding.eval}: {finding.message} {finding.fix} [{finding.rule}]")
     with showing_progress() as progress:
-        result = run_suite(flags["suite"], progress=progress, **shared.options_for(RunOptions, flags))
+        result = run_suite(suite, progress=progress, **shared.options_for(RunOptions, flags))
     return deliver(result, flags)

@@ -15,9 +15,9 @@ class Findings:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
-    def warn(self, path: Path, message: str, fix: str, line: int | None = None) -> None:
+    def warn(self, path: Path, message: str, fix: str, line: int | None = None, rule: str | None = None) -> None:
         """Note a warning."""
-        self.warnings.append(Problem(str(path), line, message, fix))
+        self.warnings.append(Problem(str(path), line, message, fix, rule))
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

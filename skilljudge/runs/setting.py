@@ -16,14 +16,20 @@ class Mock:
     """The plugin whose own server this replaces. Such a mock is absent from the `without` arm."""
 
     @cached_property
-    def _full_name(self) -> re.Pattern[str]:
+    def _any_prefix(self) -> re.Pattern[str]:
         # Any plugin prefix is accepted, so that a suite still grades when copied away from its plugin.
         server, tool = (re.sub(r"[^A-Za-z0-9_-]", "_", part) for part in (self.server, self.tool))
         return re.compile(f"mcp__(?:plugin_.+_)?{server}__{tool}")
 
+    @property
+    def full_name(self) -> str:
+        """The tool's name in a run."""
+        server = f"plugin_{self.plugin}_{self.server}" if self.plugin else self.server
+        return re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__{server}__{self.tool}")
+
     def answers(self, tool_name: str) -> bool:
         """Whether a call by this name goes to this mock."""
-        return self._full_name.fullmatch(tool_name) is not None
+        return self._any_prefix.fullmatch(tool_name) is not None
 
 
 @dataclass(frozen=True, slots=True)

@@ -123,7 +123,7 @@ def read_triggers(path: StrPath) -> TriggerSet | None:
         skill, entries = _entries(file, findings)
         queries = _named(list(_queries(entries, findings)), findings)
     if not queries and not findings.problems:
-        findings.warn(file, "There is no query here.", "Add some.", 1)
+        findings.warn(file, "There is no query here.", "Add some.", 1, rule="no-evals")
     subject = subject_of(file, skill)
     problems = tuple(sorted(dict.fromkeys(findings.problems), key=lambda problem: problem.line or 0))
     return TriggerSet(
@@ -210,7 +210,7 @@ def _named(queries: list[Query], findings: Findings) -> list[Query]:
         if first is not query and first.place and query.place:
             how = "" if first.should_trigger == query.should_trigger else ", with the opposite verdict"
             message = f"This query is also on line {first.place.line}{how}."
-            findings.warn(query.place.path, message, "Remove one.", query.place.line)
+            findings.warn(query.place.path, message, "Remove one.", query.place.line, rule="duplicate")
     names = distinct(query.name for query in queries)
     return [replace(query, name=name) for query, name in zip(queries, names, strict=True)]
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from skilljudge.errors import LoadError
 from skilljudge.files import StrPath, read_text
 from skilljudge.models import MAX_RECORD_BYTES
+from skilljudge.workflows.audit.results import AuditResult
 from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.comparison.results import Comparison
 from skilljudge.workflows.results import ReplayResult
 from skilljudge.workflows.triggering.results import TriggerResult
 
-Result = ReplayResult | CalibrationResult | TriggerResult | Comparison
+Result = ReplayResult | CalibrationResult | TriggerResult | Comparison | AuditResult
 
 RESULT_KINDS: dict[str, type[Result]] = {
     "replay": ReplayResult,
@@ -20,6 +21,7 @@ RESULT_KINDS: dict[str, type[Result]] = {
     "calibrate": CalibrationResult,
     "triggers": TriggerResult,
     "compare": Comparison,
+    "audit": AuditResult,
 }
 
 

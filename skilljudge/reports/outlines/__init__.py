@@ -15,6 +15,7 @@ _MODULES = {
     "run": "replay",
     "calibrate": "calibration",
     "triggers": "triggers",
+    "audit": "audit",
     "compare": "comparison",
 }
 

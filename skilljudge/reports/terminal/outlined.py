@@ -25,7 +25,7 @@ def print_outline(blocks: Iterable[Block], page: Page) -> None:
         elif isinstance(block, Entry) and ((entries := entries + 1) <= (room or entries)):
             page.line("  ", (page.short(block.title, 200), "bold"))
             for quote in block.quotes:
-                page.line(("    " + page.short(f"{quote.caption}: {quote.text}", 200), "dim"))
+                page.line(("    " + page.short(": ".join(filter(None, [quote.caption, quote.text])), 200), "dim"))
             for line in block.lines:
                 page.detail(line)
 

@@ -19,7 +19,9 @@ def check_context(folder: Path, keys: CaseKeys, findings: Findings) -> None:
         _check_file(folder, key, keys, findings)
     for index, given in _texts(keys.values.get("add_dirs")):
         if fault := _fault(folder, given, "folder"):
-            findings.warnings.append(keys.problem(("add_dirs", index), f"`add_dirs` {fault}.", _PUT_IT_INSIDE))
+            findings.warnings.append(
+                keys.problem(("add_dirs", index), f"`add_dirs` {fault}.", _PUT_IT_INSIDE).under("missing-file")
+            )
     for index, given in _texts(keys.values.get("plugins")):
         if not is_folder(folder / given):
             message, fix = (
@@ -32,7 +34,7 @@ def check_context(folder: Path, keys: CaseKeys, findings: Findings) -> None:
     for name in env if isinstance(env, dict) else ():
         if not _ENV_KEY.fullmatch(name):
             message, fix = f"`env` cannot set `{name}`, so each run fails.", "Use a name like `EVAL_MY_NAME`."
-            findings.warnings.append(keys.problem(("env", name), message, fix))
+            findings.warnings.append(keys.problem(("env", name), message, fix).under("bad-setup"))
 
 
 def check_grader_files(folder: Path, graders: list[Placed], findings: Findings) -> None:
@@ -40,7 +42,13 @@ def check_grader_files(folder: Path, graders: list[Placed], findings: Findings) 
     for grader, place in graders:
         given = getattr(grader, "baseline_file", None)
         if isinstance(given, str) and (fault := _fault(folder, given, "file")):
-            findings.warn(place.path, f"`baseline_file` {fault}.", _PUT_IT_INSIDE, place.key_lines["baseline_file"])
+            findings.warn(
+                place.path,
+                f"`baseline_file` {fault}.",
+                _PUT_IT_INSIDE,
+                place.key_lines["baseline_file"],
+                rule="missing-file",
+            )
 
 
 def _check_input_files(folder: Path, keys: CaseKeys, findings: Findings) -> None:
@@ -49,7 +57,9 @@ def _check_input_files(folder: Path, keys: CaseKeys, findings: Findings) -> None
     for name, given in files.items() if isinstance(files, dict) else ():
         if isinstance(given, str) and _fault(folder, given, "folder") and (fault := _fault(folder, given, "file")):
             found = findings.problems if leads_outside(folder, given) else findings.warnings
-            found.append(keys.problem(("input_files", name), f"`input_files` {fault}.", _PUT_IT_INSIDE))
+            found.append(
+                keys.problem(("input_files", name), f"`input_files` {fault}.", _PUT_IT_INSIDE).under("missing-file")
+            )
 
 
 def _check_file(folder: Path, key: str, keys: CaseKeys, findings: Findings) -> None:
@@ -57,7 +67,7 @@ def _check_file(folder: Path, key: str, keys: CaseKeys, findings: Findings) -> N
     if given == "":
         del keys.values[key]
     elif isinstance(given, str) and (fault := _fault(folder, given, "file")):
-        findings.warnings.append(keys.problem((key,), f"`{key}` {fault}.", _PUT_IT_INSIDE))
+        findings.warnings.append(keys.problem((key,), f"`{key}` {fault}.", _PUT_IT_INSIDE).under("missing-file"))
 
 
 def _fault(folder: Path, given: str, kind: str) -> str | None:

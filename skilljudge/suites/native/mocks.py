@@ -42,7 +42,7 @@ class MockFinder:
             if is_folder(folder / "mocks"):
                 with found.collecting():
                     tools += _read_mocks(folder / "mocks", found)
-            self._findings.warnings += found.problems + found.warnings
+            self._findings.warnings += [problem.under("bad-setup") for problem in found.problems] + found.warnings
         return self._tools[folder]
 
 

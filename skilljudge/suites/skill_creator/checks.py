@@ -45,7 +45,7 @@ def unchecked(node: Node, findings: Findings, why: str = "", fix: str = _SAY_IT)
     """The grader that keeps a case from passing on what was not checked."""
     what = "This item of " if isinstance(node.keys[-1], int) else ""
     why = well_formed(why or f"{what}`{node.key}` cannot be checked.")
-    findings.warnings.append(node.problem(f"{why} Until that changes, the case cannot pass.", fix))
+    findings.warnings.append(node.problem(f"{why} Until that changes, the case cannot pass.", fix).under("unchecked"))
     return Check(Unchecked(name="unchecked", reason=f"{why} {fix}"), node.place)
 
 

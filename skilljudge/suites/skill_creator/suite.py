@@ -28,7 +28,9 @@ def read_skill_creator(path: Path) -> Suite | None:
     if not isinstance(entries.value, list):
         entries.refuse("There is no list of cases.", 'Write `{"evals": [{"prompt": "...", "expectations": []}]}`.')
     if not entries.value:
-        findings.warnings.append(entries.problem("There is no case here.", "Add one with a `prompt`."))
+        findings.warnings.append(
+            entries.problem("There is no case here.", "Add one with a `prompt`.").under("no-evals")
+        )
     named = _words(root, "skill_name", "skill")
     subject = subject_of(path, named)
     skill, roots = named or skill_of(path, subject), _roots(path, subject)
@@ -86,7 +88,9 @@ def _input_files(entry: Node, roots: Sequence[Path], findings: Findings) -> tupl
         source = next((each for each in sources if is_file(each) or is_folder(each)), None)
         if source is None:
             findings.warnings.append(
-                node.problem(f"There is no input file {shown(given)}.", "Add it, or correct this.")
+                node.problem(f"There is no input file {shown(given)}.", "Add it, or correct this.").under(
+                    "missing-file"
+                )
             )
         inside = str(PurePosixPath(given)) if stays_inside(given) else name_of(source or sources[0])
         files[inside] = relative_to(entry.document.path.parent, source or sources[0])

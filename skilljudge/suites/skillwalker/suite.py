@@ -31,7 +31,7 @@ def read_skillwalker(path: Path) -> Suite | None:
     if not isinstance(root["tests"].value, list):
         root["tests"].refuse("`tests` is not a list.", 'Write `{"plugins": ["name"], "tests": [...]}`.')
     if not root["tests"].value:
-        findings.warnings.append(root["tests"].problem("There is no test here.", "Add one."))
+        findings.warnings.append(root["tests"].problem("There is no test here.", "Add one.").under("no-evals"))
     plugins = _plugins(root["plugins"], findings)
     cases = [case for test in root["tests"].items() if (case := _read_test(test, plugins, findings))]
     _warn_of_shared_prompts(root["tests"], findings)
@@ -122,7 +122,7 @@ def _scaffold(test: Node, findings: Findings) -> dict[str, Any]:
         return {}
     if not is_folder(path_in("scaffolds", node)):
         message = f"There is no scaffold {shown(node.value)}, so the test can be replayed but not run."
-        findings.warnings.append(node.problem(message, "Add its folder to `scaffolds/`."))
+        findings.warnings.append(node.problem(message, "Add its folder to `scaffolds/`.").under("missing-file"))
     return {"input_files": {".": Path("scaffolds", node.value)}}
 
 
@@ -131,4 +131,4 @@ def _warn_of_shared_prompts(tests: Node, findings: Findings) -> None:
     for node in (test["promptFile"] for test in tests.items()):
         if isinstance(node.value, str) and (first := firsts.setdefault(node.value, node)) is not node:
             message = f"The prompt file {shown(node.value)} is also used on line {first.place.line}."
-            findings.warnings.append(node.problem(message, "Give each test its own."))
+            findings.warnings.append(node.problem(message, "Give each test its own.").under("bad-setup"))

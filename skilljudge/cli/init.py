@@ -1,0 +1,40 @@
+"""Write a starter case, with examples, for a plugin or a skill."""
+
+import argparse
+from pathlib import Path
+
+from skilljudge.cli import flags as shared
+from skilljudge.cli.exit_codes import PASSED
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "subject",
+        type=Path,
+        nargs="?",
+        default=Path(),
+        metavar="PATH",
+        help="a plugin or a skill's folder (default: here)",
+    )
+    add("--skill", metavar="NAME", help="which skill or agent the case is for (default: the first)")
+    add("--name", metavar="NAME", help="the case's name")
+    add("--json", action="store_true", help="print one JSON document")
+
+
+def run(flags: shared.Flags) -> int:
+    import shlex
+
+    from skilljudge.cli.output import print_json
+    from skilljudge.reports.words import printable
+    from skilljudge.workflows.starter import write_starter
+
+    started = write_starter(flags["subject"], flags.get("skill"), flags.get("name"))
+    if flags.get("json"):
+        print_json(started)
+        return PASSED
+    where = shlex.quote(str(flags["subject"]))
+    steps = [f"audit {where}", f"calibrate {where}", f"run {where} --trust-plugin"]
+    lines = [*(f"Wrote {file}" for file in started.files), "", "Put a real request in prompt.md, and then:"]
+    print(printable("\n".join([*lines, *(f"  skilljudge {step}" for step in steps)])))
+    return PASSED

@@ -1,0 +1,1 @@
+"""Finding where the eval, and not the skill, is at fault."""

@@ -1,0 +1,189 @@
+"""A case as the rules look at it: with its subject, its fixtures and the places of its parts."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from skilljudge.errors import GradingError
+from skilljudge.graders.base import Grader
+from skilljudge.graders.criteria import Criterion
+from skilljudge.graders.judged import JudgedGrader
+from skilljudge.graders.regex import Regex
+from skilljudge.graders.skills_unused import SkillsUnused
+from skilljudge.graders.subject_used import AgentUsed, SkillUsed
+from skilljudge.graders.tool_used import ToolUsed
+from skilljudge.js import Dialect, compile_pattern, stringify
+from skilljudge.reading.disk import leads_outside
+from skilljudge.suites.case import Case, Place
+from skilljudge.suites.components import Component
+from skilljudge.suites.suite import Suite
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.subject_text import SubjectText
+from skilljudge.workflows.audit.texts import Text, Texts
+from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
+from skilljudge.workflows.live.provenance import mock_folders
+
+Kind = TypeVar("Kind", bound=Grader)
+
+TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
+
+
+class Fault(NamedTuple):
+    """What a rule found. The rule's entry in the table says how grave it is."""
+
+    case: str | None
+    message: str
+    fix: str
+    eval: Citation
+    subject: Citation | None = None
+    only_weakens: bool = False
+    """The same mistake in a "must not" check makes it pass always, instead of never."""
+
+
+def matches(pattern: str, text: str, flags: str = "", dialect: Dialect = "javascript") -> bool:
+    """False for a pattern that cannot be used, which has a rule of its own."""
+    try:
+        return compile_pattern(pattern, flags, dialect).search(text) is not None
+    except GradingError:
+        return False
+
+
+@dataclass(frozen=True)
+class Examined:
+    """One case."""
+
+    case: Case
+    suite: Suite
+    subject: SubjectText | None
+    texts: Texts
+
+    def graders(self, kind: type[Kind]) -> list[Kind]:
+        return [grader for grader in self.case.graders if isinstance(grader, kind)]
+
+    @cached_property
+    def is_native(self) -> bool:
+        return is_case_folder(self.case.origin.directory)
+
+    @cached_property
+    def criteria(self) -> list[tuple[JudgedGrader, Criterion, Citation]]:
+        found = []
+        for grader in self.graders(JudgedGrader):  # type: ignore[type-abstract]
+            places = self.case.origin.criteria.get(grader.name or "", ())
+            file = self.texts.of(self.place(grader).path)
+            for number, criterion in enumerate(grader.checklist()):
+                own = self._cite(places[number]) if number < len(places) else None
+                start = file.find(" ".join(criterion.text.split()[:12]))
+                found.append(
+                    (grader, criterion, own or (start and file.cite(start.line)) or self.cite(grader, "criteria"))
+                )
+        return found
+
+    @cached_property
+    def inputs(self) -> dict[str, Text]:
+        """The files that the workspace starts with, as far as is known without running a script."""
+        found: dict[str, Text] = {}
+        for name, source in self.case.input_files.items():
+            root = self.case.locate(source)
+            found |= {Path(name, file.path.relative_to(root)).as_posix(): file for file in self.texts.under(root)}
+        return found
+
+    @cached_property
+    def lacks_fixtures(self) -> bool:
+        named = [
+            self.case.scaffold_script,
+            self.case.history_file,
+            *self.case.add_dirs,
+            *self.case.input_files.values(),
+        ]
+        return any(not self.case.locate(path).exists() for path in named if path)
+
+    @cached_property
+    def fixtures(self) -> list[Text]:
+        """All that the case hands the agent besides the prompt: inputs, scaffold, history and mocks."""
+        case, found = self.case, list(self.inputs.values())
+        if case.origin.directory and self.is_native and (case.scaffold_script or case.history_file or case.add_dirs):
+            found += self.texts.under(case.origin.directory, AnswerKey(Suite([case], self.suite.directory)).in_suite)
+        found += [file for folder in mock_folders(case, self.suite) for file in self.texts.under(folder)]
+        return list(dict.fromkeys(found))
+
+    def own_file(self, path: Path | None) -> Text | None:
+        folder = self.case.origin.directory
+        return (
+            None
+            if path is None or (folder and leads_outside(folder, str(path)))
+            else self.texts.of(self.case.locate(path))
+        )
+
+    @cached_property
+    def expects(self) -> list[tuple[Component, bool]]:
+        """The skills and agents that the case names, and whether each should load."""
+        return [
+            (component, should)
+            for component in (self.subject.offered if self.subject else ())
+            for should in dict.fromkeys(self._expectations_of(component))
+        ]
+
+    @cached_property
+    def is_negative(self) -> bool:
+        """Whether it checks that a skill or agent stays out of it."""
+        return any(map(forbids_a_load, self.case.graders))
+
+    def _expectations_of(self, component: Component) -> Iterator[bool]:
+        typed = TYPED_COMMAND.match(self.case.prompt)
+        if typed and component.kind == "skill" and component.is_named(typed[1]):
+            yield True
+        for grader in self.case.graders:
+            if isinstance(grader, SkillUsed) and component.kind == "skill" and component.is_named(grader.skill):
+                yield grader.used
+            if isinstance(grader, AgentUsed) and component.kind == "agent" and component.is_named(grader.agent):
+                yield grader.used
+            if isinstance(grader, ToolUsed) and selects(grader, component):
+                yield grader.max != 0
+
+    def place(self, grader: Grader) -> Place:
+        origin = self.case.origin
+        return origin.graders.get(grader.name or "") or origin.entry or origin.prompt or Place(Path(self.case.name))
+
+    def cite(self, grader: Grader | None = None, *keys: str) -> Citation:
+        """The first of these keys of a grader; with no grader, the prompt."""
+        origin = self.case.origin
+        place = self.place(grader) if grader else origin.prompt or origin.entry or Place(Path(self.case.name))
+        return self._cite(place, *keys, *(["type"] if grader else []))
+
+    def _cite(self, place: Place, *keys: str) -> Citation:
+        return self.texts.of(place.path).cite(
+            next((place.key_lines[k] for k in keys if k in place.key_lines), place.line)
+        )
+
+    def fault(
+        self, message: str, fix: str, at: Citation, subject: Citation | None = None, *, of: Grader | None = None
+    ) -> Fault:
+        """`of` is the grader that can never find what it looks for, if that is the fault."""
+        return Fault(self.case.name, message, fix, at, subject, only_weakens=of is not None and not demands(of))
+
+
+def selects(grader: ToolUsed, component: Component) -> bool:
+    """Whether the grader would count a call that loads the component."""
+    tools, key = (("Skill",), "skill") if component.kind == "skill" else (("Agent", "Task"), "subagent_type")
+    spellings = [f"{prefix}{name}" for name in component.spellings for prefix in ("", "/", f"{component.plugin}:")]
+    return grader.tool in tools and any(
+        matches(grader.input_match or "", stringify({key: name, **more}), "", grader.dialect)
+        for name in spellings
+        for more in ({}, {"args": ""})
+    )
+
+
+def forbids_a_load(grader: Grader) -> bool:
+    if isinstance(grader, ToolUsed):
+        return grader.tool in ("Skill", "Agent", "Task") and grader.max == 0
+    return isinstance(grader, SkillsUnused) or (isinstance(grader, SkillUsed | AgentUsed) and not grader.used)
+
+
+def demands(grader: Grader) -> bool:
+    """Whether it needs to find something, rather than needing not to."""
+    if isinstance(grader, Regex):
+        return not re.fullmatch(r"not_contains|count:0+", grader.match)
+    return all(getattr(grader, key, True) for key in ("exists", "used", "min"))

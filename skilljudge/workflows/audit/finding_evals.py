@@ -1,0 +1,142 @@
+"""From what the user named to the suites, the trigger sets and the subject."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skilljudge.errors import LoadError, Problem, UsageError
+from skilljudge.files import StrPath
+from skilljudge.reading.disk import is_file, upwards
+from skilljudge.reading.findings import Findings
+from skilljudge.suites.components import Component, find_component
+from skilljudge.suites.loading import read_any
+from skilljudge.suites.native.suite import NoNativeCase, read_native
+from skilljudge.suites.plugin import EVALS, is_subject, manifest_of, read_plugin
+from skilljudge.suites.recognition import format_of
+from skilljudge.suites.suite import Suite
+from skilljudge.suites.triggers import TriggerSet
+from skilljudge.workflows.live.answer_key import is_case_folder
+
+_NAME = re.compile(r"([\w.-]+):([\w.:-]+)")
+_DEPTH = 5
+_SKIPPED = ("results", "examples", "node_modules", "scaffolds", "fixtures", "mocks", "files", "references", "assets")
+
+
+@dataclass
+class Evals:
+    """What is audited."""
+
+    where: Path
+    subject: Path | None = None
+    focus: Component | None = None
+    suites: list[Suite] = field(default_factory=list)
+    trigger_sets: list[TriggerSet] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    """Why a file did not load at all."""
+    beside: "Evals | None" = None
+    """For one file: those around it, which it must agree with."""
+
+    def add(self, path: Path, *, native: bool = False) -> None:
+        try:
+            found = read_native(path) if native else read_any(path)
+        except NoNativeCase as error:
+            self.problems += error.problems[1:]
+        except LoadError as error:
+            self.problems += error.problems
+        else:
+            if isinstance(found, TriggerSet):
+                self.trigger_sets.append(found)
+            elif found:
+                self.suites.append(found)
+
+    @property
+    def sources(self) -> list[Suite | TriggerSet]:
+        return [*self.suites, *self.trigger_sets]
+
+
+def find_evals(target: Suite | StrPath, subject: Path | None) -> Evals:
+    """Raises LoadError or UsageError only if there is no such thing to audit."""
+    if subject and not subject.is_dir():
+        raise UsageError(f"--subject {subject} is not a folder.")
+    if isinstance(target, Suite):
+        return Evals(target.directory or Path(), subject or target.subject, suites=[target])
+    path = Path(target)
+    if not os.path.lexists(path) and (named := _NAME.fullmatch(str(target))):
+        return _of_component(subject or _plugin_named(named[1]), str(target))
+    if not path.exists():
+        raise LoadError.at(
+            path, "There is no such file or folder.", "Give a suite, a plugin, a skill or `plugin:name`."
+        )
+    if path.name == "SKILL.md":
+        path = path.parent
+    evals = _under(path) if path.is_dir() else _of_file(path)
+    subjects = [source.subject for source in evals.sources if source.subject]
+    evals.subject = subject or (path if path.is_dir() and is_subject(path) else None)
+    if subject is None and evals.subject is None and len({each.resolve() for each in subjects}) == 1:
+        evals.subject = subjects[0]
+    return evals
+
+
+def _of_file(path: Path) -> Evals:
+    if not format_of(path) and not is_case_folder(path.parent):
+        raise LoadError.at(path, "This file is not a suite.", "Give a suite, a plugin, a skill or `plugin:name`.")
+    evals = Evals(path, beside=Evals(path.parent))
+    evals.add(path)
+    for other in _suite_files(path.parent) if evals.beside and format_of(path) else ():
+        if evals.beside and other.parent == path.parent and other != path:
+            evals.beside.add(other)
+    return evals
+
+
+def _under(folder: Path) -> Evals:
+    evals = Evals(folder)
+    own = read_plugin(folder, Findings()).evals
+    if not is_subject(folder) or own.is_dir():
+        evals.add(folder, native=True)
+    for nested in sorted(folder.glob(f"skills/*/{EVALS}")) if is_subject(folder) else ():
+        evals.add(nested, native=True)
+    for file in _suite_files(folder):
+        evals.add(file)
+    return evals
+
+
+def _folders(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    for name, folders, files in os.walk(root):
+        folder = Path(name)
+        is_a_dead_end = is_case_folder(folder) or len(folder.relative_to(root).parts) >= _DEPTH
+        folders[:] = [] if is_a_dead_end else sorted(f for f in folders if f not in _SKIPPED and not f.startswith("."))
+        if not is_case_folder(folder):
+            yield folder, sorted(files)
+
+
+def _suite_files(root: Path) -> Iterator[Path]:
+    """Only files that are named or placed like evals, so that a plugin's own data is not taken for one."""
+    for folder, files in _folders(root):
+        for name in files:
+            is_likely = re.search("trigger|queries|^evals?\\b|^tests\\.json", name.lower())
+            if (is_likely or (folder.name == EVALS and name.endswith(".json"))) and format_of(folder / name):
+                yield folder / name
+    for file in sorted(root.glob("references/*trigger*")):
+        if format_of(file):
+            yield file
+
+
+def _plugin_named(name: str) -> Path:
+    below = (folder for folder, _ in _folders(Path()))
+    for folder in (*upwards(Path()), *below):
+        if manifest_of(folder) and read_plugin(folder, Findings()).name == name:
+            return folder
+    raise UsageError(f"No plugin named {name!r} is in or around this folder. Give its path with --subject.")
+
+
+def _of_component(plugin: Path, name: str) -> Evals:
+    evals = _under(plugin)
+    evals.subject, evals.focus = plugin, find_component(plugin, name)
+    # A repository of several plugins may keep their Skillwalker suites apart from them.
+    for file in _suite_files(Path()) if not Path.cwd().is_relative_to(plugin.resolve()) else ():
+        is_outside = not file.resolve().is_relative_to(plugin.resolve())
+        if is_outside and file.name == "tests.json" and is_file(file) and name.encode() in file.read_bytes():
+            evals.add(file)
+    return evals

@@ -1,0 +1,104 @@
+"""All that one audit looks at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skilljudge.errors import Problem
+from skilljudge.suites.components import Component
+from skilljudge.suites.suite import Suite
+from skilljudge.suites.triggers import Query, TriggerSet
+from skilljudge.workflows.audit.examined import Examined
+from skilljudge.workflows.audit.finding_evals import Evals
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.subject_text import SubjectText
+from skilljudge.workflows.audit.texts import Texts
+from skilljudge.workflows.live.answer_key import AnswerKey
+
+
+@dataclass
+class Scope:
+    """The cases, the trigger sets and the subject. With a focus, only the evals that are about it."""
+
+    evals: Evals
+    is_overridden: bool = False
+    """The user named the subject, so it stands for each suite's own."""
+
+    def __post_init__(self) -> None:
+        self.texts = Texts()
+        self._subjects: dict[Path, SubjectText] = {}
+        cases = [case for suite in self.evals.suites for case in suite.cases]
+        others = [each.path for each in self.evals.trigger_sets] + [
+            s.directory for s in self.evals.suites if s.directory and s.directory != s.subject
+        ]
+        self._key = AnswerKey(Suite(cases), others)
+
+    @cached_property
+    def subject(self) -> SubjectText | None:
+        return self.subject_at(self.evals.subject)
+
+    def subject_at(self, folder: Path | None) -> SubjectText | None:
+        folder = self.evals.subject if self.is_overridden or folder is None else folder
+        if folder is None or not folder.is_dir():
+            return None
+        subject = self._subjects.setdefault(folder.resolve(), SubjectText(folder, self.texts, self._key.in_subject))
+        return subject if subject.offered else None  # With no skill to read, nothing can be proven of it.
+
+    @cached_property
+    def under_test(self) -> list[Component]:
+        return [self.evals.focus] if self.evals.focus else self.subject.own if self.subject else []
+
+    @cached_property
+    def cases(self) -> list[Examined]:
+        examined = self.examine(self.evals.suites)
+        return [each for each in examined if not self.evals.focus or self._is_about(each, self.evals.focus)]
+
+    def examine(self, suites: list[Suite]) -> list[Examined]:
+        subjects = [self.subject_at(suite.subject) for suite in suites]
+        return [
+            Examined(case, suite, subject, self.texts)
+            for suite, subject in zip(suites, subjects, strict=True)
+            for case in suite.cases
+        ]
+
+    @cached_property
+    def trigger_sets(self) -> list[TriggerSet]:
+        focus = self.evals.focus
+        return [
+            each
+            for each in self.evals.trigger_sets
+            if not focus
+            or any(
+                name is None or focus.is_named(name) for name in {q.skill or each.skill for q in each.queries} or {None}
+            )
+        ]
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return [*self.evals.problems, *(problem for source in self.evals.sources for problem in source.problems)]
+
+    @cached_property
+    def warnings(self) -> list[Problem]:
+        return [warning for source in self.evals.sources for warning in source.warnings]
+
+    @property
+    def size(self) -> int:
+        return len(self.cases) + sum(len(each.queries) for each in self.trigger_sets)
+
+    def cite_query(self, query: Query, trigger_set: TriggerSet) -> Citation:
+        place = query.place
+        line = place and place.key_lines.get("query", place.line)
+        return self.texts.of(trigger_set.path).cite(line or 1, query.query)
+
+    def cite_evals(self) -> Citation:
+        """For something that the evals lack: where it would go."""
+        places = [*(each.path for each in self.trigger_sets), *(suite.directory for suite in self.evals.suites)]
+        return Citation(path=str(next(filter(None, places), self.evals.where)), line=1, quote="")
+
+    def _is_about(self, examined: Examined, focus: Component) -> bool:
+        if examined.expects:
+            return any(component.path.samefile(focus.path) for component, _ in examined.expects)
+        own = examined.subject.own if examined.subject else []
+        skills = [each for each in own if each.kind == "skill"] or own
+        # A case that names no skill of ours is about the only one, or else about one that has gone.
+        return any(each.path.samefile(focus.path) for each in skills)

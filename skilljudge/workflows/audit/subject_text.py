@@ -1,0 +1,92 @@
+"""A subject's skills and agents, with the files that they refer to."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skilljudge.reading.findings import Findings
+from skilljudge.suites.components import SKILL_FILE, Component, components_in, components_of, plugin_root
+from skilljudge.suites.plugin import Plugin, read_plugin
+from skilljudge.workflows.audit.results import Citation, Profile
+from skilljudge.workflows.audit.texts import Text, Texts
+from skilljudge.workflows.live.trees import Hidden
+
+_ABOUT_THE_REPOSITORY = re.compile(r"readme|changelog|licen[cs]e|contributing", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SubjectText:
+    """One plugin or skill."""
+
+    folder: Path
+    texts: Texts
+    hidden: Hidden
+    """Its evals, which are no part of it."""
+
+    @cached_property
+    def own(self) -> list[Component]:
+        """Those under test."""
+        inside = [each for each in self.offered if each.path.resolve().is_relative_to(self.folder.resolve())]
+        return inside or components_in(self.folder)
+
+    @cached_property
+    def offered(self) -> list[Component]:
+        """Those and their siblings."""
+        return components_of(self.folder)
+
+    @cached_property
+    def plugin(self) -> Plugin | None:
+        root = plugin_root(self.folder)
+        return read_plugin(root, Findings()) if root else None
+
+    @cached_property
+    def files(self) -> list[Text]:
+        """All that an agent could read of it."""
+        return self.texts.under(self.plugin.directory if self.plugin else self.folder, self.hidden)
+
+    @cached_property
+    def instructions(self) -> list[Text]:
+        """The files that tell it what to do, unlike a changelog, which keeps what was dropped."""
+        return [file for file in self.files if not _ABOUT_THE_REPOSITORY.match(file.path.name)]
+
+    def named(self, name: str, kind: str) -> Component | None:
+        return next((each for each in self.offered if each.kind == kind and each.is_named(name)), None)
+
+    def references(self, component: Component) -> list[Text]:
+        """The documents in a skill's folder, and those elsewhere that its text names."""
+        home = component.path.parent.resolve() if component.path.name == SKILL_FILE else None
+        others = {each.path.resolve() for each in self.offered}
+        return [
+            file
+            for file in self.instructions
+            if file.path.suffix.lower() in (".md", ".txt") and (real := file.path.resolve()) not in others
+            if (home and real.is_relative_to(home)) or "/".join(file.path.parts[-2:]) in component.text
+        ]
+
+    def dispatched(self, component: Component) -> list[Component]:
+        text = "\n".join([component.text, *(file.text for file in self.references(component))])
+        agents = (each for each in self.offered if each.kind == "agent" and each is not component)
+        return [agent for agent in agents if names(text, agent.name)]
+
+    def cite(self, component: Component) -> Citation:
+        """Its description."""
+        text = self.texts.of(component.path)
+        return text.cite_at(max(text.text.find("description:"), 0))
+
+    def profile(self, component: Component) -> Profile:
+        return Profile(
+            name=component.full_name,
+            kind=component.kind,
+            path=str(component.path),
+            description=component.description,
+            when_to_use=component.when_to_use,
+            references=tuple(str(file.path) for file in self.references(component)),
+            agents=tuple(agent.full_name for agent in self.dispatched(component)),
+            siblings=tuple(e.full_name for e in self.offered if e.kind == component.kind and e.path != component.path),
+        )
+
+
+def names(text: str, name: str) -> bool:
+    """Whether the name stands in the text as a whole word."""
+    return name in text and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) is not None

@@ -1,0 +1,90 @@
+"""The text of files, for searching and citing."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from skilljudge.errors import SkillJudgeError
+from skilljudge.files import MEGABYTE, read_bytes
+from skilljudge.runs.content import is_binary
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.live.trees import Hidden, tree
+
+MAX_FILES = 2000
+"""Of one subject, or of one case's fixtures."""
+MAX_BYTES = MEGABYTE
+_QUOTE_LIMIT = 240
+
+
+def folded(text: str) -> str:
+    """The text without what differs between two honest copies of it: case, spacing and Markdown's marks."""
+    return " ".join(re.sub(r"[*_`#\"'“”‘’]", "", text.casefold()).split())
+
+
+@dataclass(frozen=True)
+class Text:
+    """One file. It is empty if it is missing, binary or very large."""
+
+    path: Path
+    text: str
+
+    @cached_property
+    def folded(self) -> str:
+        return folded(self.text)
+
+    def cite(self, line: int | None = 1, quote: str | None = None) -> Citation:
+        """That line, quoted whole unless a quote is given."""
+        lines = self.text.split("\n", line or 1)
+        whole = lines[(line or 1) - 1] if (line or 1) <= len(lines) else ""
+        return Citation(path=str(self.path), line=line or 1, quote=(quote or whole).strip()[:_QUOTE_LIMIT])
+
+    def cite_at(self, index: int) -> Citation:
+        return self.cite(self.text.count("\n", 0, index) + 1)
+
+    def find(self, passage: str) -> Citation | None:
+        """Where the passage is, letter for letter apart from white space."""
+        words = passage.split()
+        found = words and max(words, key=len) in self.text and re.search(r"\s+".join(map(re.escape, words)), self.text)
+        return self.cite(self.text.count("\n", 0, found.start()) + 1, found[0]) if found else None
+
+
+class Texts:
+    """Reads each file once."""
+
+    def __init__(self) -> None:
+        self._read: dict[Path, Text] = {}
+
+    def of(self, path: Path) -> Text:
+        if path not in self._read:
+            try:
+                data = read_bytes(path, MAX_BYTES)
+            except (SkillJudgeError, ValueError):
+                data = b""
+            text = "" if is_binary(data) else data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+            self._read[path] = Text(path, text)
+        return self._read[path]
+
+    def under(self, root: Path, hidden: Hidden = lambda path: False) -> list[Text]:
+        """The file, or the files in the folder. A link that leads out of it is left, as its text may go to a judge."""
+        if not root.is_dir():
+            return [self.of(root)] if root.is_file() else []
+        real = root.resolve()
+
+        def is_hidden(path: Path) -> bool:
+            return hidden(path) or (path.is_symlink() and not path.resolve().is_relative_to(real))
+
+        return [self.of(path) for path in islice(_files(root, is_hidden), MAX_FILES)]
+
+
+def _files(root: Path, hidden: Hidden) -> Iterator[Path]:
+    try:
+        yield from (path for path in tree(root, hidden) if path.is_file())
+    except (SkillJudgeError, OSError, RuntimeError):
+        return
+
+
+def first_with(passage: str, texts: Iterable[Text]) -> Citation | None:
+    return next(filter(None, (text.find(passage) for text in texts)), None)
