@@ -25,7 +25,9 @@ def render_markdown(result: Record) -> str:
 def text(plain: str, limit: int = 500) -> str:
     """The text on one line, as Markdown that shows exactly it."""
     broken = _AUTOLINKED.sub("\\g<0>\u200b", one_line(plain, limit))
-    escaped = re.sub(r"[\\`*_\[\]|~$]|^[#+=-]|^(\d+)[.)]", lambda m: f"{m[1] or ''}\\{m[0][-1]}", broken)
+    escaped = re.sub(
+        r"[\\`*_\[\]|~$]|^#|#$|^[+-](?![\d.])|^(\d+)[.)](?!\d)", lambda m: f"{m[1] or ''}\\{m[0][-1]}", broken
+    )
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
@@ -36,11 +38,13 @@ def _document(result: Record, room: int) -> str:
         f"## {_badge(summary.outcome, summary.label)}: skilljudge {getattr(result, 'kind', '')}",
         text(summary.text, 1000),
     ]
-    notices = [*getattr(result, "problems", ()), *getattr(result, "warnings", ())]
+    # Problems come first, so that they are never what is left out.
+    problems, warnings = getattr(result, "problems", ()), getattr(result, "warnings", ())
     blocks = [
+        *(Entry("error", "Not loaded", [problem]) for problem in problems),
         *outliner.outline(result),
-        *([Heading("Warnings")] if notices else []),
-        *(Entry("", each) for each in notices),
+        *([Heading("Warnings")] if warnings else []),
+        *(Entry("", "", [warning]) for warning in warnings),
     ]
     room -= len("".join(pieces).encode()) + 200
     for piece in _pieces(blocks):
@@ -56,10 +60,7 @@ def _pieces(blocks: Iterable[Block]) -> Iterator[str]:
     for block in (*blocks, None):
         if isinstance(block, Entry):
             if (entries := entries + 1) <= _ENTRIES_UNDER_A_HEADING:
-                quotes = [f"  > {text(': '.join(filter(None, [q.caption, q.text])), 300)}\n" for q in block.quotes]
-                yield "\n".join(
-                    [f"- **{text(block.title)}**\n", *quotes, *(f"  {text(line)}\n" for line in block.lines)]
-                ).rstrip()
+                yield _entry(block)
             continue
         if entries > _ENTRIES_UNDER_A_HEADING:
             yield f"… and {entries - _ENTRIES_UNDER_A_HEADING} more."
@@ -72,9 +73,15 @@ def _pieces(blocks: Iterable[Block]) -> Iterator[str]:
             yield _table(block)
 
 
+def _entry(entry: Entry) -> str:
+    title = [f"**{shown}**"] if (shown := text(entry.title)) else []
+    quotes = [f"> {text(': '.join(filter(None, [quote.caption, quote.text])), 300)}" for quote in entry.quotes]
+    return "- " + "\n\n  ".join([*title, *quotes, *map(text, entry.lines)])
+
+
 def _table(table: Table) -> str:
     marked = any(row.outcome for row in table.rows)
-    header = [*[" "] * marked, *table.header]
+    header = [*["outcome"] * marked, *map(text, table.header)]
     rows = [
         [*[_badge(row.outcome or "")] * marked, *(text(cell, 120) for cell in row.cells)] for row in table.rows[:_ROWS]
     ]

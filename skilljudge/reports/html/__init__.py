@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from markupsafe import Markup
 
 from skilljudge.models import Record
 from skilljudge.reports import words
+from skilljudge.reports.blocks import Block, Heading, Note
 from skilljudge.reports.html.highlights import highlighted
 from skilljudge.reports.html.runs import runs_of
-from skilljudge.reports.outlines import outliner_of
+from skilljudge.reports.outlines import outliner_of, replay
 from skilljudge.reports.summary import summary_of, with_comparison
+from skilljudge.workflows.results import ReplayResult
 
 MAX_BLOCKS = 2000
 MAX_ROWS = 2000
@@ -21,6 +24,24 @@ _FOLDER = Path(__file__).parent
 
 
 def render_html(result: Record) -> str:
+    script, style = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
+    before, after = _around_the_runs(result)
+    template = _environment().get_template("report.html")
+    return template.render(
+        kind=getattr(result, "kind", ""),
+        summary=summary_of(result),
+        notices=[*getattr(result, "problems", ()), *getattr(result, "warnings", ())],
+        comparisons=[(summary_of(part), _sections(_outline(part))) for part in with_comparison(result)[1:]],
+        before=_sections(before),
+        runs=runs_of(result),
+        after=_sections(after),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        style=Markup(style),
+    )
+
+
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -30,20 +51,31 @@ def render_html(result: Record) -> str:
         finalize=lambda value: words.printable(value) if type(value) is str else value,
     )
     environment.filters.update(highlighted=highlighted, kind=lambda block: type(block).__name__, dollars=words.dollars)
-    script, style = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
-    parts = [
-        (getattr(part, "kind", ""), summary_of(part), list(islice(outliner.outline(part), MAX_BLOCKS + 1)))
-        for part in with_comparison(result)
-        if (outliner := outliner_of(part))
-    ]
-    return environment.get_template("report.html").render(
-        parts=parts,
-        notices=[*getattr(result, "problems", ()), *getattr(result, "warnings", ())],
-        runs=runs_of(result),
-        marks=words.MARKS,
-        max_blocks=MAX_BLOCKS,
-        max_rows=MAX_ROWS,
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        style=Markup(style),
-    )
+    environment.globals.update(marks=words.MARKS, max_rows=MAX_ROWS)
+    return environment
+
+
+def _outline(result: Record) -> Iterable[Block]:
+    outliner = outliner_of(result)
+    assert outliner
+    return outliner.outline(result)
+
+
+def _around_the_runs(result: Record) -> tuple[Iterable[Block], Iterable[Block]]:
+    if isinstance(result, ReplayResult) and result.cases:
+        # The grid has the scores, and each run says why it failed.
+        return replay.errors_of(result), replay.reliability(result)
+    return _outline(result), ()
+
+
+def _sections(blocks: Iterable[Block]) -> list[list[Block]]:
+    """The blocks, split at each heading, so that a filter can hide a heading with all that is under it."""
+    kept = list(islice(blocks, MAX_BLOCKS + 1))
+    if len(kept) > MAX_BLOCKS:
+        kept[-1] = Note("The rest is left out. The JSON report has it all.")
+    sections: list[list[Block]] = []
+    for block in kept:
+        if isinstance(block, Heading) or not sections:
+            sections.append([])
+        sections[-1].append(block)
+    return sections

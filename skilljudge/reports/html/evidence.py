@@ -1,14 +1,16 @@
 """The transcripts and files behind a result, read again from where the runs are saved."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from markupsafe import Markup
 
 from skilljudge.errors import SkillJudgeError
 from skilljudge.graders.selection import as_text
+from skilljudge.graders.verdict import Verdict
 from skilljudge.reports.html.highlights import highlighted
 from skilljudge.runs.content import image_type, is_binary
 from skilljudge.runs.layouts import find_runs
@@ -22,6 +24,7 @@ _MAX_FILES = 20
 _OUTPUT_LIMIT = 600
 _MESSAGE_LIMIT = 8000
 _SPEAKERS = {"user": "User", "assistant": "Agent", "system": "Added by the program"}
+_Highlighter = Callable[..., Markup]
 
 
 @dataclass
@@ -50,7 +53,7 @@ class EvidenceReader:
         self.left_out = 0
         self.not_found = 0
 
-    def read(self, source: str | None, passages: Sequence[str]) -> Evidence:
+    def read(self, source: str | None, verdicts: Sequence[Verdict]) -> Evidence:
         if self._room <= 0:
             self.left_out += 1
             return Evidence(remarks=[f"The transcript is left out, to keep this page quick. It is in {source}."])
@@ -63,36 +66,44 @@ class EvidenceReader:
         if len(steps) > _MAX_STEPS:
             evidence.remarks.append(f"{len(steps) - _MAX_STEPS} steps in the middle are left out.")
             steps = [*steps[: _MAX_STEPS // 2], *steps[-_MAX_STEPS // 2 :]]
-        evidence.steps = [_step(step, passages) for step in steps]
-        evidence.files = list(_files(run, passages, evidence.remarks))
+        mark = _highlighter(verdicts)
+        evidence.steps = [_step(step, mark) for step in steps]
+        evidence.files = list(_files(run, mark, evidence.remarks))
         self._room -= sum(
             len(piece.text) + len(piece.output or "") + 150 for piece in (*evidence.steps, *evidence.files)
         )
         return evidence
 
 
+def _highlighter(verdicts: Sequence[Verdict]) -> _Highlighter:
+    faults = [passage for verdict in verdicts if verdict.outcome == "fail" for passage in verdict.passages]
+    others = [passage for verdict in verdicts if verdict.outcome != "fail" for passage in verdict.passages]
+    return partial(highlighted, passages=others, faults=faults)
+
+
 def _load(source: str | None) -> Run | None:
     if not source or not os.path.isfile(source):  # noqa: PTH113  (a stored path may be anything)
         return None
     try:
-        runs = [saved.load() for saved in find_runs(Path(source), [])[:1]]
+        found = find_runs(Path(source), [])
+        run = found[0].load() if len(found) == 1 else None  # Better none than another run's transcript.
     except (SkillJudgeError, OSError):
         return None
-    return runs[0] if runs and runs[0].transcript.format != "unknown" else None
+    return run if run and run.transcript.format != "unknown" else None
 
 
-def _step(step: Message | Call, passages: Sequence[str]) -> Piece:
+def _step(step: Message | Call, mark: _Highlighter) -> Piece:
     by = " (subagent)" if step.subagent else ""
     if isinstance(step, Message):
         limit = _OUTPUT_LIMIT if step.role == "system" else _MESSAGE_LIMIT
-        return Piece(step.role, _SPEAKERS[step.role] + by, highlighted(step.text, passages, limit))
+        return Piece(step.role, _SPEAKERS[step.role] + by, mark(step.text, limit=limit))
     arguments = step.input if isinstance(step.input, dict) else {"input": step.input}
     text = "\n".join(f"{name}: {as_text(value)}" for name, value in arguments.items())
-    output = highlighted(step.output, passages, _OUTPUT_LIMIT)
-    return Piece("call", step.tool + by, highlighted(text, passages, 2000), output, step.status)
+    output = mark(step.output, limit=_OUTPUT_LIMIT)
+    return Piece("call", step.tool + by, mark(text, limit=2000), output, step.status)
 
 
-def _files(run: Run, passages: Sequence[str], remarks: list[str]) -> Iterator[Piece]:
+def _files(run: Run, mark: _Highlighter, remarks: list[str]) -> Iterator[Piece]:
     try:
         # What the agent made comes first. A rebuilt workspace also lists files that were only read.
         new = run.workspace.created().paths
@@ -112,4 +123,4 @@ def _files(run: Run, passages: Sequence[str], remarks: list[str]) -> Iterator[Pi
             text = data.decode("utf-8-sig", errors="replace") if is_text else f"({len(data):,} bytes, not text)"
         except SkillJudgeError as error:
             text = f"({error})"
-        yield Piece("file", path, highlighted(text, passages, _MESSAGE_LIMIT))
+        yield Piece("file", path, mark(text, limit=_MESSAGE_LIMIT))

@@ -28,10 +28,15 @@ def spans_of(text: str, passages: Sequence[str]) -> list[tuple[int, int]]:
     return spans
 
 
-def highlighted(text: str, passages: Sequence[str] = (), limit: int = 4000) -> Markup:
-    """The escaped text. Past the limit, only its start and the surroundings of each mark are kept."""
+def highlighted(text: str, passages: Sequence[str] = (), limit: int = 4000, faults: Sequence[str] = ()) -> Markup:
+    """The escaped text. Past the limit, only its start and the surroundings of each mark are kept.
+
+    `faults` are the passages behind a failure, which stand out from the others.
+    """
+    faulty = spans_of(text, faults)[:_MAX_MARKS]
+    others = [span for span in spans_of(text, passages)[:_MAX_MARKS] if not _overlaps(span, faulty)]
     pieces, at, room = [], 0, limit
-    for start, end in (*spans_of(text, passages)[:_MAX_MARKS], (len(text), len(text))):
+    for start, end in (*sorted(faulty + others), (len(text), len(text))):
         plain = text[at:start]
         head, tail = max(room, _CONTEXT), _CONTEXT
         if len(plain) > head + tail:
@@ -40,9 +45,14 @@ def highlighted(text: str, passages: Sequence[str] = (), limit: int = 4000) -> M
         else:
             pieces.append(_safe(plain))
         if end > start:
-            pieces.append(Markup("<mark>{}</mark>").format(_safe(text[start:end])))
+            mark = '<mark class="fail">{}</mark>' if (start, end) in faulty else "<mark>{}</mark>"
+            pieces.append(Markup(mark).format(_safe(text[start:end])))
         at, room = end, room - (end - at)
     return Markup().join(pieces)
+
+
+def _overlaps(span: tuple[int, int], spans: Sequence[tuple[int, int]]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in spans)
 
 
 def _safe(text: str) -> Markup:

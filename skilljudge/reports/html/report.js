@@ -6,7 +6,11 @@ const texts = new Map();
 const alike = { worse: "fail", better: "pass" };
 
 function textOf(item) {
-  if (!texts.has(item)) texts.set(item, item.textContent.toLowerCase());
+  if (!texts.has(item)) {
+    // A heading such as a grader's name says what the rows under it are about.
+    const heading = item.closest(".outline")?.querySelector("h2")?.textContent ?? "";
+    texts.set(item, `${heading} ${item.textContent}`.toLowerCase());
+  }
   return texts.get(item);
 }
 
@@ -14,7 +18,10 @@ function filter() {
   const words = find.value.toLowerCase().split(/\s+/).filter(Boolean);
   for (const item of items) {
     const own = alike[item.dataset.outcome] || item.dataset.outcome;
-    item.hidden = (outcome.value && own !== outcome.value) || !words.every((word) => textOf(item).includes(word));
+    item.hidden = (outcome.value && own && own !== outcome.value) || !words.every((word) => textOf(item).includes(word));
+  }
+  for (const section of document.querySelectorAll("section:has([data-outcome]):not(:has(> .left-out, > .plot))")) {
+    section.hidden = !section.querySelector("[data-outcome]:not([hidden])");
   }
   const shown = items.filter((item) => !item.hidden).length;
   document.getElementById("count").value = shown < items.length ? `${shown} of ${items.length} shown` : "";
@@ -23,7 +30,7 @@ function filter() {
 function open(id) {
   const run = document.getElementById(id);
   if (!run || !run.matches("details")) return;
-  run.hidden = false;
+  run.hidden = run.closest("section").hidden = false;
   run.open = true;
   run.scrollIntoView();
   run.querySelector("summary").focus({ preventScroll: true });

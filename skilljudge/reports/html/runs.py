@@ -1,7 +1,7 @@
 """The grid of cases by graders, and the runs that it opens."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from skilljudge.graders.describe import counted
@@ -10,9 +10,9 @@ from skilljudge.models import Record
 from skilljudge.reports import words
 from skilljudge.reports.blocks import WORST_FIRST
 from skilljudge.reports.html.evidence import Evidence, EvidenceReader
-from skilljudge.reports.outlines.replay import worst_first
+from skilljudge.reports.outlines.replay import case_table, worst_first
 from skilljudge.workflows.results import CaseResult, ReplayResult, RunResult
-from skilljudge.workflows.triggering.results import TriggerResult
+from skilljudge.workflows.triggering.results import QueryResult, TriggerResult
 
 MAX_RUNS = 500
 _MAX_COLUMNS = 14
@@ -28,6 +28,10 @@ class ShownRun:
     remark: str
     source: str | None
     verdicts: Sequence[Verdict] = ()
+    is_cut_short: bool = False
+    """Whether it broke or stopped early, so that its verdicts are no news of the agent."""
+    reasons: Sequence[tuple[str, str]] = ()
+    """What went wrong, and why."""
     anchor: str = ""
     evidence: Evidence = field(default_factory=Evidence)
 
@@ -44,6 +48,7 @@ class Cell:
 @dataclass
 class GridRow:
     case: CaseResult
+    scores: Sequence[str]
     cells: dict[str, Cell]
 
 
@@ -53,6 +58,7 @@ class Runs:
     left_out: list[str]
     """Sentences on what the page does not hold."""
     grid: list[GridRow] = field(default_factory=list)
+    score_titles: Sequence[str] = ()
     columns: list[str] | None = None
     """The graders, if the cases share enough of them to line up."""
 
@@ -60,18 +66,14 @@ class Runs:
 def runs_of(result: Record) -> Runs:
     """The worst runs first, as many as keep the page quick."""
     every = sorted(_every_run(result), key=lambda pair: (pair[0], WORST_FIRST.index(pair[1].outcome)))
-    turn: Counter[tuple[bool, str, str]] = Counter()
-    ranks = {}
-    for is_without, run in every:  # Each case gets its turn, so that one with many failures cannot crowd out the rest.
-        turn[is_without, run.outcome, run.case] += 1
-        ranks[id(run)] = (is_without, WORST_FIRST.index(run.outcome), turn[is_without, run.outcome, run.case])
-    chosen = sorted((run for _, run in every), key=lambda run: ranks[id(run)])[:MAX_RUNS]
+    chosen = _by_turns(every)[:MAX_RUNS]
     reader = EvidenceReader()
     for number, run in enumerate(chosen, 1):
         run.anchor = f"run-{number}"
-        run.evidence = reader.read(run.source, [passage for verdict in run.verdicts for passage in verdict.passages])
+        run.evidence = reader.read(run.source, run.verdicts)
     counts = {
-        "{} not listed, the best-graded first; the JSON report has them all.": len(every) - len(chosen),
+        "{} not listed, to keep this page quick. The worst are here, and the JSON report has them all.": len(every)
+        - len(chosen),
         "{} listed without a transcript, to keep this page quick.": reader.left_out,
         "{} listed without a transcript, which was not found. Make the report where the runs are.": reader.not_found,
     }
@@ -84,53 +86,77 @@ def runs_of(result: Record) -> Runs:
     return runs
 
 
+def _by_turns(every: Sequence[tuple[bool, ShownRun]]) -> list[ShownRun]:
+    """First a run for each thing that went wrong, however rare. Then the cases take turns, so none is crowded out."""
+    turn: Counter[tuple[bool, str, str]] = Counter()
+    seen: set[tuple[str, str, str]] = set()
+
+    def rank(is_without: bool, run: ShownRun) -> tuple[bool, bool, int, int]:
+        turn[is_without, run.outcome, run.case] += 1
+        news = {(run.case, what, run.outcome) for what, _ in run.reasons} - seen
+        seen.update(news)
+        return is_without, not news, WORST_FIRST.index(run.outcome), turn[is_without, run.outcome, run.case]
+
+    return [run for _, run in sorted(every, key=lambda pair: rank(*pair))]
+
+
 def _every_run(result: Record) -> list[tuple[bool, ShownRun]]:
     if isinstance(result, ReplayResult):
         return [(run.arm == "without", _graded(case, run)) for case in worst_first(result) for run in case.runs]
-    outcomes = {True: "pass", False: "fail"}
-    return [
-        (
-            False,
-            ShownRun(
-                query.query,
-                f"run {number}",
-                "error" if probe.fired is None else outcomes[probe.fired == query.should_trigger],
-                probe.explanation,
-                probe.source,
-            ),
-        )
-        for query in (result.results if isinstance(result, TriggerResult) else ())
-        for number, probe in enumerate(query.probes, 1)
-    ]
+    queries = result.results if isinstance(result, TriggerResult) else ()
+    return [(False, run) for query in queries for run in _probed(query)]
+
+
+def _probed(query: QueryResult) -> Iterator[ShownRun]:
+    for number, probe in enumerate(query.probes, 1):
+        outcome = "error" if probe.fired is None else "pass" if probe.fired == query.should_trigger else "fail"
+        yield ShownRun(query.query, f"run {number}", outcome, probe.explanation, probe.source)
 
 
 def _graded(case: CaseResult, run: RunResult) -> ShownRun:
     facts = [f"score {words.score(run.score, run.score_max)}", "" if run.ending == "completed" else run.ending]
     facts += [counted(run.turns, "turn") if run.turns else "", words.dollars(run.cost_usd) if run.cost_usd else ""]
     label = f"run {run.id}" + (" (without)" if run.arm == "without" else "")
-    remark = ", ".join(filter(None, facts)) + (f". {run.ending_detail}" if run.ending_detail else "")
     verdicts = sorted(run.verdicts, key=lambda verdict: WORST_FIRST.index(verdict.outcome))
-    return ShownRun(case.name, label, run.outcome, remark, run.source, verdicts)
+    reasons: list[tuple[str, str]] = [(run.ending, run.ending_detail)] if run.ending_detail else []
+    if run.arm == "with" and not _is_cut_short(run):  # The other arm is meant to fail.
+        reasons += [(each.grader, each.explanation) for each in verdicts if each.outcome in ("fail", "error")]
+    remark = ", ".join(filter(None, facts))
+    return ShownRun(case.name, label, run.outcome, remark, run.source, verdicts, _is_cut_short(run), reasons)
+
+
+def _is_cut_short(run: RunResult) -> bool:
+    return run.ending in ("broken", "incomplete")
+
+
+def _counted_as(verdict: Verdict, is_cut_short: bool) -> str:
+    return "error" if is_cut_short and verdict.outcome == "fail" else verdict.outcome
 
 
 def _add_grid(runs: Runs, result: ReplayResult, openable: Sequence[ShownRun]) -> None:
     anchors: dict[tuple[str, str, str], str] = {}
     for run in openable:
         for verdict in run.verdicts:
-            anchors.setdefault((run.case, verdict.grader, verdict.outcome), run.anchor)
-    for case in worst_first(result):
-        seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for graded in (run for run in case.runs if run.arm == "with"):
-            for verdict in graded.verdicts:
-                seen[verdict.grader][verdict.outcome] += 1
-        cells = []
-        for grader, counts in seen.items():
-            worst = min(counts, key=WORST_FIRST.index)
-            text = "skipped" if worst == "skipped" else f"{counts['pass']}/{counts.total()}"
-            cells.append(Cell(grader, worst, text, anchors.get((case.name, grader, worst))))
-        runs.grid.append(
-            GridRow(case, {cell.grader: cell for cell in sorted(cells, key=lambda c: WORST_FIRST.index(c.outcome))})
-        )
+            anchors.setdefault((run.case, verdict.grader, _counted_as(verdict, run.is_cut_short)), run.anchor)
+    cases = worst_first(result)
+    scores = case_table(cases)  # Its first column is the case, and its last counts the runs, as the cells do.
+    runs.score_titles = scores.header[1:-1]
+    runs.grid = [
+        GridRow(case, row.cells[1:-1], _cells(case, anchors)) for case, row in zip(cases, scores.rows, strict=True)
+    ]
     columns = sorted({grader for row in runs.grid for grader in row.cells})
     is_dense = 2 * sum(len(row.cells) for row in runs.grid) >= len(columns) * len(runs.grid)
     runs.columns = columns if is_dense and len(columns) <= _MAX_COLUMNS else None
+
+
+def _cells(case: CaseResult, anchors: dict[tuple[str, str, str], str]) -> dict[str, Cell]:
+    seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for run in (run for run in case.runs if run.arm == "with"):
+        for verdict in run.verdicts:
+            seen[verdict.grader][_counted_as(verdict, _is_cut_short(run))] += 1
+    cells = []
+    for grader, counts in seen.items():
+        worst = min(counts, key=WORST_FIRST.index)
+        text = "skipped" if worst == "skipped" else f"{counts['pass']}/{counts.total()}"
+        cells.append(Cell(grader, worst, text, anchors.get((case.name, grader, worst))))
+    return {cell.grader: cell for cell in sorted(cells, key=lambda cell: WORST_FIRST.index(cell.outcome))}

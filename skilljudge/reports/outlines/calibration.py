@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+from skilljudge.graders.describe import counted
 from skilljudge.reports import calibration_words as said
 from skilljudge.reports.blocks import WORST_FIRST, Block, Check, Entry, Heading, Note, Quote, Row, Table
 from skilljudge.workflows.calibration.results import CalibrationResult, ExampleResult, GraderCalibration
 
 summary = said.summary
+
+_FEW_GRADERS = 3
 
 
 def outline(result: CalibrationResult) -> Iterator[Block]:
@@ -22,8 +25,10 @@ def outline(result: CalibrationResult) -> Iterator[Block]:
         if changes is not None:
             yield Heading(f"{title} since the earlier result: {len(changes)}")
             yield from (Entry(outcome, said.change(change)) for change in changes)
-    for grader in graders:
-        if grader.examples and grader.outcome != "skipped":
+    tested = [grader for grader in graders if grader.examples and grader.outcome != "skipped"]
+    for grader in tested:
+        # Among many, the row of a sound grader says all that its matrix would.
+        if len(tested) <= _FEW_GRADERS or grader.outcome != "pass" or grader.strictness or said.is_notable(grader):
             yield from _grader(grader, result)
 
 
@@ -45,8 +50,8 @@ def _grader(grader: GraderCalibration, result: CalibrationResult) -> Iterator[Bl
     yield Table(
         ["labelled", "graded pass", "graded fail"],
         [
-            Row(None, ["pass", f"{grader.true_pass} right", f"{grader.false_fail} false fails"]),
-            Row(None, ["fail", f"{grader.false_pass} false passes", f"{grader.true_fail} right"]),
+            Row(None, ["pass", f"{grader.true_pass} right", counted(grader.false_fail, "false fail")]),
+            Row(None, ["fail", counted(grader.false_pass, "false pass", "false passes"), f"{grader.true_fail} right"]),
         ],
     )
     if strictness := grader.strictness:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from skilljudge.reports import words
 from skilljudge.reports.blocks import WORST_FIRST, Block, Check, Entry, Heading, Note, Row, Table
-from skilljudge.reports.findings import failures_and_errors
+from skilljudge.reports.findings import Finding, failures_and_errors
 from skilljudge.workflows.reliability import Reliability
 from skilljudge.workflows.results import CaseResult, ReplayResult
 
 summary = words.summary
 
 _MERGED_ABOVE = 30
+_ERRORS = "Errors (these say nothing about the agent)"
 
 
 def worst_first(result: ReplayResult) -> list[CaseResult]:
@@ -22,14 +23,20 @@ def outline(result: ReplayResult) -> Iterator[Block]:
         yield Table(["case", "arm", "runs"], [Row(None, [p.case, p.arm, str(p.runs)]) for p in result.planned])
     if result.cases:
         yield case_table(worst_first(result))
-    titles = ("Failures", "Errors (these say nothing about the agent)")
-    for title, findings in zip(titles, failures_and_errors(result, _MERGED_ABOVE), strict=True):
-        if findings:
-            yield Heading(title)
-            yield from (
-                Entry("error" if each.is_error else "fail", each.title, [each.explanation]) for each in findings
-            )
+    failures, errors = failures_and_errors(result, _MERGED_ABOVE)
+    yield from _listed("Failures", failures)
+    yield from _listed(_ERRORS, errors)
     yield from reliability(result)
+
+
+def errors_of(result: ReplayResult) -> Iterator[Block]:
+    return _listed(_ERRORS, failures_and_errors(result, _MERGED_ABOVE)[1])
+
+
+def _listed(title: str, findings: list[Finding]) -> Iterator[Block]:
+    if findings:
+        yield Heading(title)
+        yield from (Entry("error" if each.is_error else "fail", each.title, [each.explanation]) for each in findings)
 
 
 def case_table(cases: list[CaseResult]) -> Table:
@@ -52,7 +59,7 @@ def reliability(result: ReplayResult) -> Iterator[Block]:
 
 
 def checks(result: ReplayResult) -> Iterator[Check]:
-    """One for each case, so that the report fails exactly when the exit code does."""
+    """One for each case, which fails when the case does, and not when one of its runs does."""
     for case in result.cases:
         failures, errors = failures_and_errors(result.model_copy(update={"cases": (case,)}), _MERGED_ABOVE)
         findings = [*errors, *failures] if case.outcome == "error" else [*failures, *errors]
