@@ -19,7 +19,7 @@ from tests.support.build import write_case, write_files
 from tests.support.docs_judge import judge_like_the_docs
 from tests.support.paths import EXAMPLE, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), EXAMPLE / "README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), EXAMPLE / "README.md", ROOT / "rubrics/README.md"]
 BLOCK = re.compile(r"^(?:<!-- (file|not run): ([^\n]*?) -->\n+)?(```+)(\w+)\n(.*?)^\3$", re.MULTILINE | re.DOTALL)
 
 

@@ -23,9 +23,11 @@ class Load:
     """None if the transcript does not say."""
 
     def is_of(self, wanted: str, offer: Offer) -> bool:
-        """Whether this names the wanted one. `name` and `plugin:name` are the same, unless both are on offer."""
+        """Whether this names the wanted one. `name` is a plugin's `plugin:name`, and not a built-in beside that."""
         wanted = wanted.removeprefix("/")
         offered = (*(offer.skills or ()), *(offer.agents or ()))
+        if len(prefixed := {name for name in offered if name.endswith(f":{wanted}")}) == 1:
+            wanted = prefixed.pop()
         if ":" in wanted and (":" in self.name or (wanted in offered and self.name in offered)):
             return wanted == self.name
         return wanted.rpartition(":")[2] == self.name.rpartition(":")[2]

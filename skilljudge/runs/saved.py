@@ -19,7 +19,8 @@ TRACE_FILE = "trace.jsonl"
 RECORD_FILE = "run.json"
 BEFORE_FILE = "files-before.json"
 WORKSPACE_FOLDER = "workspace"
-ARMS = ("with", "without")
+ARMS: dict[str, Arm] = {"with": "with", "without": "without", "with_skill": "with", "without_skill": "without"}
+"""The names of an arm's folder. The longer ones are skill-creator's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,4 +144,4 @@ def folder_names(path: Path) -> tuple[str, ...]:
 
 def arm_of(folders: tuple[str, ...]) -> Arm:
     """The arm that these folder names give."""
-    return "without" if "without" in map(str.lower, folders) else "with"
+    return "without" if any(ARMS.get(name.lower()) == "without" for name in folders) else "with"

@@ -183,3 +183,27 @@ def test_a_wrong_path_is_a_message(cli, arguments):
     printed = cli(*arguments)
     assert (printed.code, printed.out) == (2, "")
     assert printed.err
+
+
+def test_skill_creators_folder_names_give_the_arms(cli):
+    write_files({"runs/greet/with_skill/1.jsonl": HELLO, "runs/greet/without_skill/1.jsonl": SILENT})
+    printed = cli("replay", write_case(hello=SAYS_HELLO), "runs", "--json")
+    assert (printed.code, printed.json["cases"][0]["delta"]) == (0, 1)
+
+
+def test_a_strict_diff_is_not_passed_by_a_run_that_could_hide_a_flip(cli):
+    for number in range(12):
+        write_case(f"c{number}", hello=SAYS_HELLO)
+        write_files({f"runs/c{number}/1.jsonl": HELLO})
+    cli("replay", "evals", "runs", "--report", "before.json")
+    write_files({"runs/c0/1.jsonl": ""})
+    assert cli("replay", "evals", "runs", "--baseline", "before.json").code == 0
+    assert cli("replay", "evals", "runs", "--baseline", "before.json", "--fail-on", "flip").code == 3
+
+
+@pytest.mark.parametrize("named", ["simplify", "demo:simplify"])
+@pytest.mark.parametrize(("loaded", "code"), [("simplify", 1), ("demo:simplify", 0)])
+def test_a_built_in_skill_does_not_stand_for_the_plugins_of_that_name(cli, named, loaded, code):
+    trace = stream(call("Skill", skill=loaded)).replace('"/work"', '"/work","skills":["simplify","demo:simplify"]')
+    suite = write_case(fired=grader_file(type="skill_used", skill=named))
+    assert cli("replay", suite, write_files({"greet/1.jsonl": trace}, "runs")).code == code

@@ -31,7 +31,7 @@ def outline(result: Comparison) -> Iterator[Block]:
     yield from map(Note, _remarks(result))
     if result.flipped:
         yield Heading("What flipped (alone, each may be noise)")
-        yield Table(["case", "grader", "baseline", "candidate", "change"], [*map(_flip, result.flipped)])
+        yield Table(["case", "grader", "passed before", "passed now", "change in score"], [*map(_flip, result.flipped)])
 
 
 def checks(result: Comparison) -> Iterator[Check]:
@@ -66,7 +66,9 @@ def _remarks(result: Comparison) -> Iterator[str]:
 
 
 def _flip(flip: Flip) -> Row:
-    return Row(None, [flip.case, flip.grader or "", str(flip.baseline), str(flip.candidate), f"{flip.delta:+.2f}"])
+    return Row(
+        None, [flip.case, flip.grader or "(whole case)", str(flip.baseline), str(flip.candidate), f"{flip.delta:+.2f}"]
+    )
 
 
 def _delta(part: Difference) -> str:

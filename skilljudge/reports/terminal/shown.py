@@ -52,6 +52,12 @@ def print_trigger_set(shown: ShownTriggerSet, page: Page) -> None:
 
 
 def print_suite(shown: ShownSuite, page: Page) -> None:
+    if len(shown.cases) > 1 and not any(case.prompt for case in shown.cases):
+        for rubric in shown.cases:
+            page.line((words.one_line(rubric.name), "bold"), "  ", page.short(rubric.description or "", 100))
+        page.line()
+        page.line(f"{counted(len(shown.cases), 'rubric')}. Take one with `use: NAME`, or read it with `show NAME`.")
+        return
     for case in shown.cases:
         tags = f"  [{words.one_line(', '.join(case.tags))}]" if case.tags else ""
         page.line((words.one_line(case.name), "bold"), (tags, "dim"))

@@ -14,7 +14,7 @@ from skilljudge.runs.formats import read_transcript
 from skilljudge.runs.layouts import NATIVE_RESULT, newest_results
 from skilljudge.runs.record import RunRecord
 from skilljudge.runs.run import Arm
-from skilljudge.runs.saved import RECORD_FILE, TRACE_FILE, SavedRun, apply_ending, load_run
+from skilljudge.runs.saved import ARMS, RECORD_FILE, TRACE_FILE, SavedRun, apply_ending, load_run
 from skilljudge.runs.saving import save_run, timestamp
 from skilljudge.runs.source import Source
 from skilljudge.runs.transcript import Ending, Transcript
@@ -139,7 +139,7 @@ def results_folder(directory: Path | None, out: StrPath | None, resume: bool, pr
 
 def folder_names(cases: Sequence[Case]) -> list[str]:
     """A distinct folder name for each case, which says nothing else in a run folder's layout."""
-    taken = Counter({"with": 1, "without": 1})
+    taken = Counter(ARMS.keys())
     names = []
     for case in cases:
         name = slug(case.name)
