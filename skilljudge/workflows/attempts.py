@@ -2,11 +2,7 @@
 
 import contextlib
 import functools
-import gc
 import os
-import signal
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +15,7 @@ from skilljudge.graders.command import Command
 from skilljudge.graders.registry import BUILT_IN
 from skilljudge.runs.run import Run
 from skilljudge.runs.saved import SavedRun
+from skilljudge.workflows.forking import forked_pool
 from skilljudge.workflows.marking import Marker
 from skilljudge.workflows.results import RunResult
 
@@ -32,7 +29,6 @@ Progress = Callable[[str, int, int], None]
 
 _BATCH_SIZE = 40
 _RUNS_WORTH_A_POOL = 400
-_MAX_WORKERS = 8
 
 
 class Attempt(NamedTuple):
@@ -65,7 +61,8 @@ def mark_all(
     """The deterministic verdicts on each attempt, in order."""
     batches = [attempts[start : start + _BATCH_SIZE] for start in range(0, len(attempts), _BATCH_SIZE)]
     marked: dict[int, list[RunResult]] = {}
-    with contextlib.nullcontext(executor) if executor else _pool_for(attempts) as pool:
+    forks = not executor and len(attempts) >= _RUNS_WORTH_A_POOL and _may_leave_this_process(attempts)
+    with forked_pool() if forks else contextlib.nullcontext(executor) as pool:
         for number, results in _marked_batches(batches, pool, takes_a_share=executor is None):
             marked[number] = results
             if progress:
@@ -168,36 +165,10 @@ def _result_list() -> TypeAdapter[list[RunResult]]:
     return TypeAdapter(list[RunResult])
 
 
-@contextlib.contextmanager
-def _pool_for(attempts: Sequence[Attempt]) -> Iterator["Executor | None"]:
-    workers = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1, _MAX_WORKERS)
-    if workers < 2 or len(attempts) < _RUNS_WORTH_A_POOL or not _can_fork(attempts):
-        yield None
-        return
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    if multiprocessing.current_process().daemon:
-        yield None
-        return
-    pool = ProcessPoolExecutor(workers - 1, multiprocessing.get_context("fork"), initializer=_start_worker)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _can_fork(attempts: Sequence[Attempt]) -> bool:
-    """Forking is unsafe beside threads. Users' own graders and programs stay in their process."""
+def _may_leave_this_process(attempts: Sequence[Attempt]) -> bool:
+    """Users' own graders and programs stay in their process, and so do runs that are already in memory."""
     built_in = BUILT_IN - {Command}
     cases = {id(attempt.marker): attempt.marker.case for attempt in attempts}.values()
-    return (
-        threading.active_count() == 1
-        and all(type(grader) in built_in for case in cases for grader in case.graders)
-        and all(isinstance(attempt.run, SavedRun) for attempt in attempts)
+    return all(type(grader) in built_in for case in cases for grader in case.graders) and all(
+        isinstance(attempt.run, SavedRun) for attempt in attempts
     )
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    gc.freeze()  # Or each collection would walk, and so copy, all that was inherited.
