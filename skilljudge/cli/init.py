@@ -9,14 +9,7 @@ from skilljudge.cli.exit_codes import PASSED
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "subject",
-        type=Path,
-        nargs="?",
-        default=Path(),
-        metavar="PATH",
-        help="a plugin or a skill's folder (default: here)",
-    )
+    add("subject", type=Path, nargs="?", default=Path(), metavar="PATH", help="a plugin or a skill (default: here)")
     add("--skill", metavar="NAME", help="which skill or agent the case is for (default: the first)")
     add("--name", metavar="NAME", help="the case's name")
     add("--json", action="store_true", help="print one JSON document")

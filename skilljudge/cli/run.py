@@ -2,8 +2,12 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skilljudge.cli import flags as shared
+
+if TYPE_CHECKING:
+    from skilljudge.suites.suite import Suite
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,19 +38,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: shared.Flags) -> int:
-    from skilljudge.cli.output import check_outputs, deliver, tell
+    from skilljudge.cli.output import check_outputs, deliver
     from skilljudge.cli.progress import showing_progress
     from skilljudge.suites.loading import read_suite
-    from skilljudge.workflows.audit.audit import proven_breaks
     from skilljudge.workflows.live.options import RunOptions
     from skilljudge.workflows.live.run import run as run_suite
 
     check_outputs(flags)
     suite = read_suite(flags["suite"], flags.get("skill"))
     if not suite.problems:
-        chosen = suite.select(flags.get("cases", ()), flags.get("tags", ()))
-        for finding in proven_breaks(chosen, flags.get("subject"), flags.get("audit_ignore", ())):
-            tell(f"audit: {finding.eval}: {finding.message} {finding.fix} [{finding.rule}]")
+        _tell_of_breaks(suite, flags)
     with showing_progress() as progress:
         result = run_suite(suite, progress=progress, **shared.options_for(RunOptions, flags))
     return deliver(result, flags)
+
+
+def _tell_of_breaks(suite: "Suite", flags: shared.Flags) -> None:
+    """Before anything is spent, so that there is time to press Ctrl-C."""
+    from skilljudge.cli.output import tell
+    from skilljudge.workflows.audit.audit import proven_breaks
+
+    chosen = suite.select(flags.get("cases", ()), flags.get("tags", ()))
+    for finding in proven_breaks(chosen, flags.get("subject"), flags.get("audit_ignore", ())):
+        tell(f"audit: {finding.eval}: {finding.message} {finding.fix} [{finding.rule}]")

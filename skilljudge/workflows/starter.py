@@ -1,6 +1,7 @@
 """`init`: a first case, with examples, that the native harness loads too."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Literal
@@ -13,10 +14,12 @@ from skilljudge.suites.components import Component, components_in, find_componen
 from skilljudge.suites.names import slug
 from skilljudge.suites.plugin import read_plugin
 
+_NOT_CASES = ("results", "mocks")
+_ONLY_TYPED = re.compile(r"""^disable-model-invocation:\s*["']?true""", re.MULTILINE | re.IGNORECASE)
 _PROMPT = """\
 ---
 description: A starter case. Replace the prompt with a request that a real user would make.
-allowed_tools: [Read, Glob, Grep, Skill]
+allowed_tools: [Read, Glob, Grep, {tool}]
 ---
 
 {request}
@@ -73,32 +76,53 @@ def write_starter(subject: Path, skill: str | None = None, name: str | None = No
         raise UsageError(f"{subject} is not a folder. Give a plugin or a skill's folder.")
     own = components_in(subject)
     component = find_component(subject, skill) if skill or len(own) == 1 else next(iter(own), None)
-    folder = read_plugin(subject, Findings()).evals / slug(
-        name or (f"uses-{component.name}" if component else "first-case")
-    )
-    if folder.exists():
-        raise UsageError(f"{folder} exists. Choose another name with --name.")
-    files = {
-        "prompt.md": _PROMPT.format(request=_request(component)),
-        **({f"graders/{component.kind}-fired.md": _loaded(component)} if component else {}),
-        "graders/makes-a-start.md": _ON_TOPIC,
-        "examples/makes-a-start.yaml": _EXAMPLES,
-    }
+    folder = _new_folder(subject, name or (f"uses-{component.name}" if component else "first-case"))
+    files = {folder / path: text for path, text in _files_for(component).items()}
     for path, text in files.items():
-        write_atomically(folder / path, text)
-    return Started(case=str(folder), files=tuple(str(folder / path) for path in files))
+        write_atomically(path, text)
+    return Started(case=str(folder), files=tuple(map(str, files)))
+
+
+def _new_folder(subject: Path, name: str) -> Path:
+    folder = read_plugin(subject, Findings()).evals / slug(name)
+    if folder.name in _NOT_CASES:
+        raise UsageError(f"{folder} is not read as a case. Choose another name with --name.")
+    if os.path.lexists(folder):
+        raise UsageError(f"{folder} exists. Choose another name with --name.")
+    return folder
+
+
+def _files_for(component: Component | None) -> dict[str, str]:
+    files = {"prompt.md": _PROMPT.format(request=_request(component), tool=_tool_for(component))}
+    if component and not _is_only_typed(component):
+        files[f"graders/{component.kind}-fired.md"] = _loaded(component)
+    return files | {"graders/makes-a-start.md": _ON_TOPIC, "examples/makes-a-start.yaml": _EXAMPLES}
 
 
 def _request(component: Component | None) -> str:
-    purpose = re.split(r"(?<=[.!?])\s", " ".join(component.description.split()))[0][:300] if component else ""
-    return (
-        f"I need help with this: {purpose}" if purpose else "Suggest a name for a command-line tool that tidies logs."
-    )
+    """Not from the description, which may speak of files that the empty workspace lacks."""
+    if component is None:
+        return "Suggest a name for a command-line tool that tidies logs."
+    if _is_only_typed(component):
+        return f"/{component.full_name} Show me what you do, on a small example that you make up."
+    return f"Use the {component.name} {component.kind} on a small example that you make up."
+
+
+def _is_only_typed(component: Component) -> bool:
+    """Such a skill loads with no call for a grader to count."""
+    return component.kind == "skill" and bool(_ONLY_TYPED.search(component.text.partition("\n---")[0]))
+
+
+def _tool_for(component: Component | None) -> str:
+    return "Agent" if component and component.kind == "agent" else "Skill"
 
 
 def _loaded(component: Component) -> str:
-    tool, key = ("Skill", "skill") if component.kind == "skill" else ("Agent", "subagent_type")
-    name = re.sub(r"[^\w:-]", lambda found: f"\\{found[0]}", component.name)
-    pattern = f'"{key}":"(?:[\\w-]+:)?{name}"'
+    key = "skill" if component.kind == "skill" else "subagent_type"
+    # A bare skill goes by its folder's name, or, where it is loaded as a plugin, by the one that it declares.
+    spellings = {component.name} if component.plugin else {component.name, component.declared_name or component.name}
+    names = "|".join(re.sub(r"[^\w:-]", r"\\\g<0>", name) for name in sorted(spellings))
+    pattern = f'"{key}":"(?:[\\w-]+:)?(?:{names})"'
+    # Three dashes would end the frontmatter.
     quoted = json.dumps(pattern).replace("---", "-{3}") if "'" in pattern or "---" in pattern else f"'{pattern}'"
-    return _LOADED.format(tool=tool, pattern=quoted, kind=component.kind)
+    return _LOADED.format(tool=_tool_for(component), pattern=quoted, kind=component.kind)

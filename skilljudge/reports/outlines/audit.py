@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from skilljudge.graders.describe import counted
 from skilljudge.reports import words
 from skilljudge.reports.blocks import Block, Check, Entry, Heading, Note, Quote
-from skilljudge.workflows.audit.results import AREAS, SEVERITIES, AuditResult, Finding
+from skilljudge.workflows.audit.results import AREAS, SEVERITIES, AuditResult, Finding, Profile, reaches
 
 _SECTIONS = {"structure": "Structure", "breaks": "Breaks scoring", "weakens": "Weakens scoring", "gap": "Coverage gaps"}
+_PROFILES_SHOWN = 10
+_FIRST_OF_A_RULE = 2
 
 
 def summary(result: AuditResult) -> str:
@@ -16,34 +18,22 @@ def summary(result: AuditResult) -> str:
 
 
 def outline(result: AuditResult) -> Iterator[Block]:
-    for profile in result.profiles[:10]:
-        parts = (
-            counted(len(profile.references), "reference"),
-            counted(len(profile.agents), "agent"),
-            counted(len(profile.siblings), "sibling"),
-        )
-        yield Note(f"Read the {profile.kind} {profile.name}: {', '.join(parts)}.")
+    yield from map(_profile, result.profiles[:_PROFILES_SHOWN])
+    if more := len(result.profiles[_PROFILES_SHOWN:]):
+        yield Note(f"Read {more} more.")
     for section, title in _SECTIONS.items():
         if findings := [finding for finding in result.findings if _section(finding) == section]:
             yield Heading(f"{title} ({len(findings)})")
-            yield from (_entry(finding, result) for finding in _one_of_each_rule_first(findings))
+            yield from (_entry(finding, result) for finding in _repeats_last(findings))
     if result.errors:
         yield Heading("Not checked (these say nothing about the evals)")
         yield from (Entry("error", error) for error in result.errors)
-    if result.dropped or result.ignored:
+    if left_out := list(_left_out(result)):
         yield Heading("Left out")
-        yield Note(
-            f"{counted(result.dropped, 'finding')} of the model's whose quotes were not there, and {result.ignored} of ignored rules."
-        )
+        yield from left_out
     if result.findings:
-        counts = Counter(finding.area for finding in result.findings)
         yield Heading("Repair in this order")
-        yield Note(
-            ", then ".join(
-                f"{area} ({counts[area]})" for area in AREAS if counts[area] or area != "structure"
-            ).capitalize()
-            + "."
-        )
+        yield _repair_order(result)
 
 
 def checks(result: AuditResult) -> Iterator[Check]:
@@ -51,37 +41,56 @@ def checks(result: AuditResult) -> Iterator[Check]:
     for finding in result.findings:
         entry = _entry(finding, result)
         details = [*(f"{quote.caption}: {quote.text}" for quote in entry.quotes), *entry.lines]
-        outcome = "fail" if _fails(finding, result) else "skipped"
+        outcome = "fail" if reaches(finding.severity, result.fail_on) else "skipped"
         yield Check(finding.severity, f"{entry.title} at {finding.eval}", outcome, finding.message, details)
     yield from (Check("model", f"comparison {number}", "error", error) for number, error in enumerate(result.errors, 1))
-    if result.outcome == "pass":
-        yield Check("audit", f"no finding of level {result.fail_on}", "pass", result.summary)
+    if result.outcome != "fail" and not result.errors:  # Otherwise a check above already carries the outcome.
+        yield Check("audit", f"no finding of level {result.fail_on}", result.outcome, result.summary)
+
+
+def _profile(profile: Profile) -> Note:
+    parts = {"reference": profile.references, "agent": profile.agents, "sibling": profile.siblings}
+    beside = ", ".join(counted(len(names), noun) for noun, names in parts.items() if names)
+    return Note(f"Read the {profile.kind} {profile.name}" + (f", with {beside}." if beside else "."))
+
+
+def _left_out(result: AuditResult) -> Iterator[Note]:
+    if result.dropped:
+        yield Note(f"Dropped {counted(result.dropped, 'model finding')} that did not quote both sides truly.")
+    if result.ignored:
+        yield Note(f"Ignored {counted(result.ignored, 'finding')}, as you asked.")
+
+
+def _repair_order(result: AuditResult) -> Note:
+    counts = Counter(finding.area for finding in result.findings)
+    steps = (f"{area} ({counts[area]})" for area in AREAS if counts[area] or area != "structure")
+    return Note(f"{', then '.join(steps).capitalize()}.")
 
 
 def _section(finding: Finding) -> str:
     return "structure" if finding.area == "structure" else finding.severity
 
 
-def _fails(finding: Finding, result: AuditResult) -> bool:
-    return SEVERITIES.index(finding.severity) <= SEVERITIES.index(result.fail_on)
-
-
-def _one_of_each_rule_first(findings: list[Finding]) -> list[Finding]:
+def _repeats_last(findings: list[Finding]) -> list[Finding]:
     """So that a list that is cut short still shows every kind of fault."""
     seen: Counter[str] = Counter()
-    turns = []
-    for finding in findings:
+
+    def rank(finding: Finding) -> tuple[int, bool]:
         seen[finding.rule] += 1
-        turns.append((SEVERITIES.index(finding.severity), seen[finding.rule] > 2))
-    return [finding for _, finding in sorted(zip(turns, findings, strict=True), key=lambda pair: pair[0])]
+        return SEVERITIES.index(finding.severity), seen[finding.rule] > _FIRST_OF_A_RULE
+
+    return sorted(findings, key=rank)
 
 
 def _entry(finding: Finding, result: AuditResult) -> Entry:
-    remarks = [finding.severity] * (finding.area == "structure") + ["a model's opinion"] * (finding.basis == "model")
-    title = (
-        finding.rule + (f" in {finding.case}" if finding.case else "") + (f" ({', '.join(remarks)})" if remarks else "")
-    )
+    outcome = "fail" if reaches(finding.severity, result.fail_on) else "inconclusive"
     quotes = [Quote(side.quote, str(side)) for side in (finding.eval, finding.subject) if side]
-    return Entry(
-        "fail" if _fails(finding, result) else "inconclusive", title, [finding.message, f"Fix: {finding.fix}"], quotes
-    )
+    return Entry(outcome, _title(finding), [finding.message, f"Fix: {finding.fix}"], quotes)
+
+
+def _title(finding: Finding) -> str:
+    title = f"{finding.rule} in {finding.case}" if finding.case else finding.rule
+    if finding.basis == "model":
+        return f"{title} (a model's opinion)"
+    # The other sections are named for their severity.
+    return f"{title} ({finding.severity})" if finding.area == "structure" else title

@@ -1,7 +1,7 @@
 """`audit`: say when the evals are at fault, before any run is paid for. It edits nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -16,17 +16,23 @@ from skilljudge.suites.suite import Suite
 from skilljudge.workflows.attempts import Progress
 from skilljudge.workflows.audit.finding_evals import find_evals
 from skilljudge.workflows.audit.opinions import OPINIONS, Opinions, model_findings
-from skilljudge.workflows.audit.results import AREAS, SEVERITIES, AuditResult, Finding, Severity
+from skilljudge.workflows.audit.results import AREAS, SEVERITIES, AuditResult, Finding, Severity, reaches
 from skilljudge.workflows.audit.rules import RULES, proven_findings
 from skilljudge.workflows.audit.scope import Scope
 from skilljudge.workflows.blocking import wait_for
-from skilljudge.workflows.judging import open_panel
+from skilljudge.workflows.judging import NATIVE_BACKEND, open_panel
 
 _VERDICTS = {
     "breaks": "The evals cannot be trusted as they are",
     "weakens": "The evals can run, but measure less than they claim",
-    "gap": "The evals are sound, but leave something out",
+    "gap": "The evals leave something out",
 }
+_COUNTED = {
+    "breaks": ("breaks scoring", "break scoring"),
+    "weakens": ("weakens scoring", "weaken scoring"),
+    "gap": ("is a gap", "are gaps"),
+}
+_NO_SUBJECT = "No skill was found, so the evals were not checked against one. Give it with --subject."
 
 
 class AuditOptions(JudgeOptions, total=False):
@@ -44,7 +50,7 @@ class AuditOptions(JudgeOptions, total=False):
 def audit(target: Suite | StrPath, **options: Unpack[AuditOptions]) -> AuditResult:
     """Find where a suite, a plugin or `plugin:name` has graders that cannot pass or fail, or has drifted."""
     job = _Audit(target, options)
-    return wait_for(job.judged()) if job.settings.judge else job.result(Opinions(), JudgeTally(), [])
+    return wait_for(job.judged()) if job.settings.judge else job.result(Opinions(), JudgeTally())
 
 
 async def aaudit(target: Suite | StrPath, **options: Unpack[AuditOptions]) -> AuditResult:
@@ -52,44 +58,36 @@ async def aaudit(target: Suite | StrPath, **options: Unpack[AuditOptions]) -> Au
     import asyncio
 
     job = await asyncio.to_thread(_Audit, target, options)
-    return await job.judged() if job.settings.judge else job.result(Opinions(), JudgeTally(), [])
+    return await job.judged() if job.settings.judge else job.result(Opinions(), JudgeTally())
 
 
 def proven_breaks(suite: Suite, subject: Path | None, ignore: Sequence[str]) -> list[Finding]:
     """What would make a run fail for the wrong reason."""
-    found = proven_findings(Scope(find_evals(suite, subject), subject is not None), ["breaks"])
-    names = {None, *(case.name for case in suite.cases)}
-    return [f for f in dict.fromkeys(found) if f.severity == "breaks" and f.rule not in ignore and f.case in names]
+    found = dict.fromkeys(proven_findings(Scope(find_evals(suite, subject), subject is not None), ["breaks"]))
+    selected = {None, *(case.name for case in suite.cases)}
+    return [f for f in found if f.severity == "breaks" and f.rule not in ignore and f.case in selected]
 
 
 class _Audit:
+    """The proven findings are made at once, and a model's are added on request."""
+
     def __init__(self, target: Suite | StrPath, options: AuditOptions) -> None:
-        self.settings, self._options = JudgeSettings.of(options, AuditOptions), options
+        self.settings, self._progress = JudgeSettings.of(options, AuditOptions), options.get("progress")
         self._ignore, self._fail_on = options.get("ignore", ()), options.get("fail_on", "breaks")
-        for rule in (rule for rule in self._ignore if rule not in RULES and rule not in OPINIONS):
-            raise UsageError(f"There is no audit rule {rule!r}. {suggestion(rule, [*RULES, *OPINIONS])}")
-        if self._fail_on not in SEVERITIES:
-            raise UsageError(f"--fail-on is one of {', '.join(SEVERITIES)}.")
+        self._check_options()
         subject = Path(given) if (given := options.get("subject")) else None
         self._scope = Scope(find_evals(target, subject), subject is not None)
         self._proven = list(dict.fromkeys(proven_findings(self._scope, SEVERITIES)))
 
     async def judged(self) -> AuditResult:
         async with open_panel(self.settings) as panel:
-            opinions = await model_findings(self._scope, self._ignore, panel, self._options.get("progress"))
+            opinions = await model_findings(self._scope, self._ignore, panel, self._progress)
         return self.result(opinions, panel.tally(), panel.warnings)
 
-    def result(self, opinions: Opinions, tally: JudgeTally, warnings: list[str]) -> AuditResult:
+    def result(self, opinions: Opinions, tally: JudgeTally, judges_warnings: Sequence[str] = ()) -> AuditResult:
         scope = self._scope
         kept = [finding for finding in self._proven if finding.rule not in self._ignore]
-        findings = sorted(
-            [*kept, *opinions.findings], key=lambda f: (SEVERITIES.index(f.severity), AREAS.index(f.area))
-        )
-        if scope.size and not scope.subject and not any(examined.subject for examined in scope.cases):
-            warnings = [
-                *warnings,
-                "No skill was found, so the evals were not checked against one. Give it with --subject.",
-            ]
+        findings = sorted([*kept, *opinions.findings], key=_gravest_first)
         return AuditResult(
             outcome=self._outcome(findings, opinions),
             summary=self._summary(findings, opinions),
@@ -100,34 +98,63 @@ class _Audit:
             dropped=opinions.dropped,
             errors=tuple(opinions.errors),
             ignored=len(self._proven) - len(kept),
-            warnings=tuple(warnings),
+            warnings=(*self._warnings(opinions), *judges_warnings),
             findings=tuple(findings),
         )
 
+    @property
+    def _is_dry_run(self) -> bool:
+        return bool(self.settings.dry_run and self.settings.judge)
+
+    def _check_options(self) -> None:
+        known, judge = [*RULES, *OPINIONS], self.settings.judge
+        if isinstance(self._ignore, str):
+            raise UsageError(f"`ignore` is a list of rules: write [{self._ignore!r}].")
+        if unknown := [rule for rule in self._ignore if rule not in known]:
+            raise UsageError(f"There is no audit rule {unknown[0]!r}. {suggestion(unknown[0], known)}")
+        if self._fail_on not in SEVERITIES:
+            raise UsageError(f"--fail-on is one of {', '.join(SEVERITIES)}.")
+        if isinstance(judge, str) and judge.partition(":")[0] == NATIVE_BACKEND:
+            raise UsageError(f"The {NATIVE_BACKEND} judge gives no quotes, which an audit needs. Choose another.")
+
+    def _warnings(self, opinions: Opinions) -> Iterator[str]:
+        scope = self._scope
+        if scope.size and not scope.subject and not any(examined.subject for examined in scope.cases):
+            yield _NO_SUBJECT
+        if opinions.shortened:
+            yield f"Files were shortened to fit the model in {counted(opinions.shortened, 'comparison')}."
+
     def _outcome(self, findings: Sequence[Finding], opinions: Opinions) -> Outcome:
-        if self.settings.dry_run and self.settings.judge:
+        if self._is_dry_run:
             return "skipped"
-        if any(SEVERITIES.index(finding.severity) <= SEVERITIES.index(self._fail_on) for finding in findings):
+        if any(reaches(finding.severity, self._fail_on) for finding in findings):
             return "fail"
         return "error" if opinions.errors or not self._scope.size else "pass"
 
     def _summary(self, findings: Sequence[Finding], opinions: Opinions) -> str:
-        scope = self._scope
+        scope, focus = self._scope, self._scope.evals.focus
         if not scope.size and not scope.problems:
-            return f"{scope.evals.focus.full_name if scope.evals.focus else scope.evals.where} has no evals."
-        counts = Counter(finding.severity for finding in findings)
-        words = {
-            "breaks": ("breaks scoring", "break scoring"),
-            "weakens": ("weakens it", "weaken it"),
-            "gap": ("is a gap", "are gaps"),
-        }
-        found = ", ".join(counted(counts[severity], *words[severity]) for severity in SEVERITIES)
-        among = f"of {counted(len(findings), 'finding')} in {counted(scope.size, 'case')}, {found}"
+            return f"{focus.full_name if focus else scope.evals.where} has no evals."
+        found = _tally(findings, scope.size)
         if opinions.errors:
-            unfinished = f"The audit is unfinished, as {counted(len(opinions.errors), 'comparison')} by the model could not be made"
-            return f"{unfinished}; {among}." if findings else f"{unfinished}."
-        return (
-            f"{_VERDICTS[findings[0].severity]}: {among}."
-            if findings
-            else f"Nothing was found wrong in {counted(scope.size, 'case')}."
-        )
+            unmade = counted(len(opinions.errors), "comparison")
+            verdict = f"The audit is unfinished, as the model could not make {unmade}"
+            return f"{verdict}; {found}." if findings else f"{verdict}."
+        if findings:
+            return f"{_VERDICTS[findings[0].severity]}: {found}."
+        cases = counted(scope.size, "case")
+        if opinions.dropped:
+            return f"Nothing was confirmed in {cases}, with {counted(opinions.dropped, 'model finding')} dropped."
+        if self._is_dry_run:
+            return f"The proven rules found nothing wrong in {cases}."
+        return f"Nothing was found wrong in {cases}."
+
+
+def _gravest_first(finding: Finding) -> tuple[int, int]:
+    return SEVERITIES.index(finding.severity), AREAS.index(finding.area)
+
+
+def _tally(findings: Sequence[Finding], cases: int) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    parts = (counted(counts[severity], *_COUNTED[severity]) for severity in SEVERITIES if counts[severity])
+    return f"of {counted(len(findings), 'finding')} in {counted(cases, 'case')}, {', '.join(parts)}"

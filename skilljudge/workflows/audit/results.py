@@ -12,6 +12,11 @@ AREAS: tuple[Area, ...] = ("structure", "scaffolds", "rubrics", "prompts")
 """In the order of repair: a rubric depends on its scaffold, and a prompt on both."""
 
 
+def reaches(severity: Severity, level: Severity) -> bool:
+    """Whether it is at least that grave."""
+    return SEVERITIES.index(severity) <= SEVERITIES.index(level)
+
+
 class Citation(Record):
     """A place in a file, and what it says there."""
 
