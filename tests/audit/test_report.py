@@ -1,0 +1,117 @@
+"""What an audit prints and how it exits, alone and before a run."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+import skilljudge as sj
+from tests.support.build import grader_file, stream, write_case, write_files
+from tests.support.paths import FIXTURES
+
+HELLO = grader_file(type="regex", pattern="Hello")
+GRADERS = {
+    "breaks": grader_file(type="tool_used", tool="Read", max=0),
+    "weakens": grader_file("The reply is warm.", type="llm"),
+    "gap": HELLO,
+}
+
+
+@pytest.fixture(autouse=True)
+def kit(isolated):
+    skill = "---\ndescription: Greets people.\n---\nGreet the user by name.\n"
+    return write_files({".claude-plugin/plugin.json": '{"name": "kit"}', "skills/greet/SKILL.md": skill}, "kit")
+
+
+def case_with(*severities, name="greet"):
+    write_case(name, f"Please {name} Ada.", "kit/evals", hello=HELLO, **{s: GRADERS[s] for s in severities})
+
+
+@pytest.fixture
+def run(cli, tmp_path):
+    """`run`, with an agent that gives that reply."""
+
+    def run_replying(reply, *flags):
+        write_files({"reply.jsonl": stream(reply=reply)})
+        agent = shlex.join([sys.executable, "-c", f"print(open({str(tmp_path / 'reply.jsonl')!r}).read())"])
+        return cli("run", "kit", "--agent-command", agent, "--runs", "1", *flags)
+
+    return run_replying
+
+
+@pytest.mark.parametrize("report", [None, "r.md", "r.html"])
+def test_the_sections_go_from_structure_to_gaps_and_close_with_the_repair_order(cli, report):
+    case_with("breaks", "weakens")
+    write_case("bad", root="kit/evals", odd=grader_file(type="regexp"))
+    printed = cli("audit", "kit", *(["--report", report] if report else []))
+    text = Path(report).read_text(encoding="utf-8") if report else printed.out
+    titles = ["Structure", "Breaks scoring", "Weakens scoring", "Coverage gaps", "Repair in this order"]
+    assert re.findall("|".join(titles), text)[:5] == titles
+    assert re.search(r"Structure .*, then scaffolds .*, then rubrics .*, then prompts", text)
+    assert "The evals cannot be trusted as they are" in text
+
+
+def test_a_finding_gives_its_place_and_ends_with_its_fix(cli):
+    case_with("breaks")
+    assert re.search(r"impossible-bounds in greet\n.*breaks\.md:\d+: .*\n.*\n +Fix: ", cli("audit", "kit").out)
+
+
+@pytest.mark.parametrize(("worst", "codes"), [("breaks", [1, 1, 1]), ("weakens", [0, 1, 1]), ("gap", [0, 0, 1])])
+def test_fail_on_is_the_mildest_finding_that_fails_the_command_and_its_junit_report(cli, worst, codes):
+    case_with(*({worst} - {"gap"}))
+    for flags, code in zip([[], ["--fail-on", "weakens"], ["--fail-on", "gap"]], codes, strict=True):
+        assert cli("audit", "kit", "--report", "r.xml", *flags).code == code
+        assert ("<failure" in Path("r.xml").read_text(encoding="utf-8")) == bool(code)
+
+
+def test_a_skill_with_no_evals_is_not_a_pass_in_any_format(cli):
+    printed = cli("audit", "kit:greet", "--report", "r.xml")
+    assert (printed.code, "kit:greet has no evals." in printed.out) == (3, True)
+    assert "<error" in Path("r.xml").read_text(encoding="utf-8")
+
+
+def test_the_flag_adds_to_the_rules_that_the_configuration_ignores(cli):
+    case_with("breaks")
+    write_files({"pyproject.toml": '[tool.skilljudge]\naudit-ignore = ["impossible-bounds"]\n'})
+    printed = cli("audit", "kit", "--ignore", "lopsided", "--json")
+    assert (printed.code, printed.json["ignored"]) == (0, 2)
+    assert not {"impossible-bounds", "lopsided"} & {finding["rule"] for finding in printed.json["findings"]}
+
+
+def test_a_misspelt_rule_is_refused_with_the_nearest_name(cli):
+    printed = cli("audit", "kit", "--ignore", "lopsidded")
+    assert (printed.code, "lopsided" in printed.err) == (2, True)
+
+
+def test_a_stored_result_of_version_1_opens_whole(cli):
+    path = FIXTURES / "stored/audit-1.json"
+    stored = json.loads(path.read_text(encoding="utf-8"))
+    assert json.loads(sj.load_result(path).model_dump_json(exclude_unset=True)) == stored
+    assert "a model's opinion" in cli("show", path).out
+
+
+def test_run_tells_of_what_breaks_before_the_agent_starts_and_goes_on(run):
+    case_with("breaks", "weakens")
+    printed = run("Hello, Ada.", "--no-judge", "--json")
+    assert re.findall(r"^audit: .*breaks\.md:\d+: .*\[(.*)\]$", printed.err, re.MULTILINE) == ["impossible-bounds"]
+    assert printed.err.count("audit: ") == 1
+    assert printed.json["cases"][0]["runs"][0]["ending"] == "completed"
+    assert "[impossible-bounds]" in run("Hello, Ada.", "--no-judge", "--dry-run").err
+
+
+def test_run_is_silent_on_cases_that_are_not_selected_and_rules_that_are_ignored(run):
+    case_with("breaks")
+    case_with(name="welcome")
+    assert "audit: " not in run("Hello.", "--case", "welcome", "--out", "one").err
+    write_files({"pyproject.toml": '[tool.skilljudge]\naudit-ignore = ["impossible-bounds"]\n'})
+    assert "audit: " not in run("Hello.", "--out", "two").err
+
+
+def test_run_compares_itself_with_a_baseline(run):
+    case_with()
+    assert run("Hello.", "--out", "one", "--report", "base.json").code == 0
+    printed = run("Go away.", "--out", "two", "--baseline", "base.json", "--fail-on", "flip", "--json")
+    assert (printed.code, printed.json["comparison"]["delta"]) == (1, -1)
