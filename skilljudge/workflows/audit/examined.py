@@ -14,7 +14,7 @@ from skilljudge.graders.judged import JudgedGrader
 from skilljudge.graders.regex import Regex
 from skilljudge.graders.skills_unused import SkillsUnused
 from skilljudge.graders.subject_used import AgentUsed, SkillUsed
-from skilljudge.graders.tool_used import ToolUsed
+from skilljudge.graders.tool_used import CallMatch, ToolUsed
 from skilljudge.js import Dialect, compile_pattern, stringify
 from skilljudge.reading.disk import leads_outside
 from skilljudge.suites.case import Case, Place
@@ -22,13 +22,14 @@ from skilljudge.suites.components import Component
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.subject_text import SubjectText
-from skilljudge.workflows.audit.texts import Text, Texts
+from skilljudge.workflows.audit.texts import Text, Texts, folded
 from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
 from skilljudge.workflows.live.provenance import mock_folders
 
 Kind = TypeVar("Kind", bound=Grader)
 
 TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
+KIND_LOADED_BY = {"Skill": "skill", "Agent": "agent", "Task": "agent"}
 
 
 class Fault(NamedTuple):
@@ -41,6 +42,15 @@ class Fault(NamedTuple):
     subject: Citation | None = None
     only_weakens: bool = False
     """The same mistake in a "must not" check makes it pass always, instead of never."""
+
+    def milder_if(self, condition: object) -> "Fault":
+        return self._replace(only_weakens=True) if condition else self
+
+
+class PlacedCriterion(NamedTuple):
+    grader: JudgedGrader
+    criterion: Criterion
+    at: Citation
 
 
 def matches(pattern: str, text: str, flags: str = "", dialect: Dialect = "javascript") -> bool:
@@ -68,18 +78,24 @@ class Examined:
         return is_case_folder(self.case.origin.directory)
 
     @cached_property
-    def criteria(self) -> list[tuple[JudgedGrader, Criterion, Citation]]:
-        found = []
-        for grader in self.graders(JudgedGrader):  # type: ignore[type-abstract]
-            places = self.case.origin.criteria.get(grader.name or "", ())
-            file = self.texts.of(self.place(grader).path)
-            for number, criterion in enumerate(grader.checklist()):
-                own = self._cite(places[number]) if number < len(places) else None
-                start = file.find(" ".join(criterion.text.split()[:12]))
-                found.append(
-                    (grader, criterion, own or (start and file.cite(start.line)) or self.cite(grader, "criteria"))
-                )
-        return found
+    def judged(self) -> list[JudgedGrader]:
+        return [grader for grader in self.case.graders if isinstance(grader, JudgedGrader)]
+
+    @cached_property
+    def criteria(self) -> list[PlacedCriterion]:
+        return [
+            PlacedCriterion(grader, criterion, self._cite_criterion(grader, number, criterion))
+            for grader in self.judged
+            for number, criterion in enumerate(grader.checklist())
+        ]
+
+    def _cite_criterion(self, grader: JudgedGrader, number: int, criterion: Criterion) -> Citation:
+        places = self.case.origin.criteria.get(grader.name or "", ())
+        if number < len(places):
+            return self._cite(places[number])
+        file = self.texts.of(self.place(grader).path)
+        start = file.find(" ".join(criterion.text.split()[:12]))
+        return file.cite(start.line) if start else self.cite(grader, "criteria")
 
     @cached_property
     def inputs(self) -> dict[str, Text]:
@@ -92,12 +108,8 @@ class Examined:
 
     @cached_property
     def lacks_fixtures(self) -> bool:
-        named = [
-            self.case.scaffold_script,
-            self.case.history_file,
-            *self.case.add_dirs,
-            *self.case.input_files.values(),
-        ]
+        case = self.case
+        named = [case.scaffold_script, case.history_file, *case.add_dirs, *case.input_files.values()]
         return any(not self.case.locate(path).exists() for path in named if path)
 
     @cached_property
@@ -111,11 +123,15 @@ class Examined:
 
     def own_file(self, path: Path | None) -> Text | None:
         folder = self.case.origin.directory
-        return (
-            None
-            if path is None or (folder and leads_outside(folder, str(path)))
-            else self.texts.of(self.case.locate(path))
-        )
+        if path is None or (folder and leads_outside(folder, str(path))):
+            return None
+        return self.texts.of(self.case.locate(path))
+
+    def is_given(self, text: str) -> bool:
+        """Whether the prompt or a fixture has the text, so that it need not come from the subject."""
+        case, wanted = self.case, folded(text)
+        said = (case.prompt, case.append_system_prompt or "", case.reference or "")
+        return any(wanted in folded(each) for each in said) or any(wanted in file.folded for file in self.fixtures)
 
     @cached_property
     def expects(self) -> list[tuple[Component, bool]]:
@@ -140,7 +156,7 @@ class Examined:
                 yield grader.used
             if isinstance(grader, AgentUsed) and component.kind == "agent" and component.is_named(grader.agent):
                 yield grader.used
-            if isinstance(grader, ToolUsed) and selects(grader, component):
+            if isinstance(grader, ToolUsed) and selects(grader, component, grader.dialect):
                 yield grader.max != 0
 
     def place(self, grader: Grader) -> Place:
@@ -154,9 +170,8 @@ class Examined:
         return self._cite(place, *keys, *(["type"] if grader else []))
 
     def _cite(self, place: Place, *keys: str) -> Citation:
-        return self.texts.of(place.path).cite(
-            next((place.key_lines[k] for k in keys if k in place.key_lines), place.line)
-        )
+        line = next((place.key_lines[key] for key in keys if key in place.key_lines), place.line)
+        return self.texts.of(place.path).cite(line)
 
     def fault(
         self, message: str, fix: str, at: Citation, subject: Citation | None = None, *, of: Grader | None = None
@@ -165,20 +180,19 @@ class Examined:
         return Fault(self.case.name, message, fix, at, subject, only_weakens=of is not None and not demands(of))
 
 
-def selects(grader: ToolUsed, component: Component) -> bool:
-    """Whether the grader would count a call that loads the component."""
-    tools, key = (("Skill",), "skill") if component.kind == "skill" else (("Agent", "Task"), "subagent_type")
+def selects(call: CallMatch, component: Component, dialect: Dialect = "javascript") -> bool:
+    """Whether a call that loads the component would be counted."""
+    if KIND_LOADED_BY.get(call.tool) != component.kind:
+        return False
+    key = "skill" if component.kind == "skill" else "subagent_type"
     spellings = [f"{prefix}{name}" for name in component.spellings for prefix in ("", "/", f"{component.plugin}:")]
-    return grader.tool in tools and any(
-        matches(grader.input_match or "", stringify({key: name, **more}), "", grader.dialect)
-        for name in spellings
-        for more in ({}, {"args": ""})
-    )
+    inputs = (stringify({key: name, **more}) for name in spellings for more in ({}, {"args": ""}))
+    return any(matches(call.input_match or "", each, "", dialect) for each in inputs)
 
 
 def forbids_a_load(grader: Grader) -> bool:
     if isinstance(grader, ToolUsed):
-        return grader.tool in ("Skill", "Agent", "Task") and grader.max == 0
+        return grader.tool in KIND_LOADED_BY and grader.max == 0
     return isinstance(grader, SkillsUnused) or (isinstance(grader, SkillUsed | AgentUsed) and not grader.used)
 
 

@@ -14,12 +14,13 @@ from skilljudge.suites.components import Component, find_component
 from skilljudge.suites.loading import read_any
 from skilljudge.suites.native.suite import NoNativeCase, read_native
 from skilljudge.suites.plugin import EVALS, is_subject, manifest_of, read_plugin
-from skilljudge.suites.recognition import format_of
+from skilljudge.suites.recognition import CSV, format_of
 from skilljudge.suites.suite import Suite
 from skilljudge.suites.triggers import TriggerSet
 from skilljudge.workflows.live.answer_key import is_case_folder
 
 _NAME = re.compile(r"([\w.-]+):([\w.:-]+)")
+_NAMED_LIKE_EVALS = re.compile(r"trigger|queries|^evals?\b|^tests\.json")
 _DEPTH = 5
 _SKIPPED = ("results", "examples", "node_modules", "scaffolds", "fixtures", "mocks", "files", "references", "assets")
 
@@ -82,11 +83,12 @@ def find_evals(target: Suite | StrPath, subject: Path | None) -> Evals:
 def _of_file(path: Path) -> Evals:
     if not format_of(path) and not is_case_folder(path.parent):
         raise LoadError.at(path, "This file is not a suite.", "Give a suite, a plugin, a skill or `plugin:name`.")
-    evals = Evals(path, beside=Evals(path.parent))
+    beside = Evals(path.parent)
+    for other in _suite_files(path.parent) if format_of(path) else ():
+        if other.parent == path.parent and other != path:
+            beside.add(other)
+    evals = Evals(path, beside=beside)
     evals.add(path)
-    for other in _suite_files(path.parent) if evals.beside and format_of(path) else ():
-        if evals.beside and other.parent == path.parent and other != path:
-            evals.beside.add(other)
     return evals
 
 
@@ -113,14 +115,16 @@ def _folders(root: Path) -> Iterator[tuple[Path, list[str]]]:
 
 def _suite_files(root: Path) -> Iterator[Path]:
     """Only files that are named or placed like evals, so that a plugin's own data is not taken for one."""
-    for folder, files in _folders(root):
-        for name in files:
-            is_likely = re.search("trigger|queries|^evals?\\b|^tests\\.json", name.lower())
-            if (is_likely or (folder.name == EVALS and name.endswith(".json"))) and format_of(folder / name):
-                yield folder / name
-    for file in sorted(root.glob("references/*trigger*")):
-        if format_of(file):
-            yield file
+    found = [folder / name for folder, files in _folders(root) for name in files if _looks_like_evals(folder / name)]
+    tables = [file for glob in ("", "skills/*/") for file in sorted(root.glob(f"{glob}references/*trigger*.md"))]
+    return filter(format_of, [*found, *tables])
+
+
+def _looks_like_evals(file: Path) -> bool:
+    name, is_among_evals = file.name.lower(), file.parent.name == EVALS
+    if name.endswith(CSV):  # Any such file would be read as a trigger set.
+        return "trigger" in name or (is_among_evals and "queries" in name)
+    return bool(_NAMED_LIKE_EVALS.search(name)) or (is_among_evals and name.endswith(".json"))
 
 
 def _plugin_named(name: str) -> Path:

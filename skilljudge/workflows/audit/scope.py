@@ -13,7 +13,7 @@ from skilljudge.workflows.audit.finding_evals import Evals
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.subject_text import SubjectText
 from skilljudge.workflows.audit.texts import Texts
-from skilljudge.workflows.live.answer_key import AnswerKey
+from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
 
 
 @dataclass
@@ -28,10 +28,9 @@ class Scope:
         self.texts = Texts()
         self._subjects: dict[Path, SubjectText] = {}
         cases = [case for suite in self.evals.suites for case in suite.cases]
-        others = [each.path for each in self.evals.trigger_sets] + [
-            s.directory for s in self.evals.suites if s.directory and s.directory != s.subject
-        ]
-        self._key = AnswerKey(Suite(cases), others)
+        files = [each.path for each in self.evals.trigger_sets]
+        folders = [each.directory for each in self.evals.suites if each.directory and each.directory != each.subject]
+        self._key = AnswerKey(Suite(cases), [*files, *folders])
 
     @cached_property
     def subject(self) -> SubjectText | None:
@@ -46,7 +45,15 @@ class Scope:
 
     @cached_property
     def under_test(self) -> list[Component]:
-        return [self.evals.focus] if self.evals.focus else self.subject.own if self.subject else []
+        if self.evals.focus:
+            return [self.evals.focus]
+        return self.subject.own if self.subject else []
+
+    @cached_property
+    def is_one_case(self) -> bool:
+        """Then what it leaves out may be in the rest of its suite."""
+        where = self.evals.where
+        return is_case_folder(where) or (where.is_file() and is_case_folder(where.parent))
 
     @cached_property
     def cases(self) -> list[Examined]:
@@ -64,14 +71,7 @@ class Scope:
     @cached_property
     def trigger_sets(self) -> list[TriggerSet]:
         focus = self.evals.focus
-        return [
-            each
-            for each in self.evals.trigger_sets
-            if not focus
-            or any(
-                name is None or focus.is_named(name) for name in {q.skill or each.skill for q in each.queries} or {None}
-            )
-        ]
+        return [each for each in self.evals.trigger_sets if not focus or _may_be_about(each, focus)]
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -102,3 +102,8 @@ class Scope:
         skills = [each for each in own if each.kind == "skill"] or own
         # A case that names no skill of ours is about the only one, or else about one that has gone.
         return any(each.path.samefile(focus.path) for each in skills)
+
+
+def _may_be_about(trigger_set: TriggerSet, focus: Component) -> bool:
+    names = {query.skill or trigger_set.skill for query in trigger_set.queries} or {trigger_set.skill}
+    return any(name is None or focus.is_named(name) for name in names)

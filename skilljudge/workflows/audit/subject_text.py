@@ -9,10 +9,11 @@ from skilljudge.reading.findings import Findings
 from skilljudge.suites.components import SKILL_FILE, Component, components_in, components_of, plugin_root
 from skilljudge.suites.plugin import Plugin, read_plugin
 from skilljudge.workflows.audit.results import Citation, Profile
-from skilljudge.workflows.audit.texts import Text, Texts
+from skilljudge.workflows.audit.texts import Text, Texts, folded
 from skilljudge.workflows.live.trees import Hidden
 
 _ABOUT_THE_REPOSITORY = re.compile(r"readme|changelog|licen[cs]e|contributing", re.IGNORECASE)
+_FOR_THE_AGENT = ("references", "templates", "assets", "commands", "agents")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ class SubjectText:
     @cached_property
     def instructions(self) -> list[Text]:
         """The files that tell it what to do, unlike a changelog, which keeps what was dropped."""
-        return [file for file in self.files if not _ABOUT_THE_REPOSITORY.match(file.path.name)]
+        return [file for file in self.files if not self._is_about_the_repository(file.path)]
+
+    def _is_about_the_repository(self, path: Path) -> bool:
+        """A reference may well be called changelog-style.md."""
+        return _ABOUT_THE_REPOSITORY.fullmatch(path.stem) is not None and path.parent.name not in _FOR_THE_AGENT
 
     def named(self, name: str, kind: str) -> Component | None:
         return next((each for each in self.offered if each.kind == kind and each.is_named(name)), None)
@@ -57,12 +62,17 @@ class SubjectText:
         """The documents in a skill's folder, and those elsewhere that its text names."""
         home = component.path.parent.resolve() if component.path.name == SKILL_FILE else None
         others = {each.path.resolve() for each in self.offered}
-        return [
-            file
-            for file in self.instructions
-            if file.path.suffix.lower() in (".md", ".txt") and (real := file.path.resolve()) not in others
-            if (home and real.is_relative_to(home)) or "/".join(file.path.parts[-2:]) in component.text
-        ]
+
+        def belongs(file: Text) -> bool:
+            is_at_home = home is not None and file.path.resolve().is_relative_to(home)
+            return is_at_home or "/".join(file.path.parts[-2:]) in component.text
+
+        documents = (file for file in self.instructions if file.path.suffix.lower() in (".md", ".txt"))
+        return [file for file in documents if file.path.resolve() not in others and belongs(file)]
+
+    def says(self, text: str) -> bool:
+        wanted = folded(text)
+        return any(wanted in file.folded for file in self.instructions)
 
     def dispatched(self, component: Component) -> list[Component]:
         text = "\n".join([component.text, *(file.text for file in self.references(component))])

@@ -35,11 +35,14 @@ class Text:
     def folded(self) -> str:
         return folded(self.text)
 
+    def line(self, number: int) -> str:
+        lines = self.text.split("\n", number)
+        return lines[number - 1] if number <= len(lines) else ""
+
     def cite(self, line: int | None = 1, quote: str | None = None) -> Citation:
         """That line, quoted whole unless a quote is given."""
-        lines = self.text.split("\n", line or 1)
-        whole = lines[(line or 1) - 1] if (line or 1) <= len(lines) else ""
-        return Citation(path=str(self.path), line=line or 1, quote=(quote or whole).strip()[:_QUOTE_LIMIT])
+        line = line or 1
+        return Citation(path=str(self.path), line=line, quote=(quote or self.line(line)).strip()[:_QUOTE_LIMIT])
 
     def cite_at(self, index: int) -> Citation:
         return self.cite(self.text.count("\n", 0, index) + 1)

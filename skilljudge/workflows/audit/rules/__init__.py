@@ -5,7 +5,21 @@ from typing import NamedTuple
 
 from skilljudge.workflows.audit.examined import Examined, Fault
 from skilljudge.workflows.audit.results import Area, Finding, Severity
-from skilljudge.workflows.audit.rules import cannot_fail, cannot_pass, coverage, drift, fragile, structure, tools
+from skilljudge.workflows.audit.rules import (
+    cannot_fail,
+    cannot_pass,
+    coverage,
+    examples,
+    fixtures,
+    fragile,
+    labels,
+    missing_files,
+    missing_skills,
+    stale,
+    structure,
+    syntax,
+    tools,
+)
 from skilljudge.workflows.audit.scope import Scope
 
 Check = Callable[[Scope], Iterable[Fault]]
@@ -21,27 +35,35 @@ def each_case(check: Callable[[Examined], Iterable[Fault]]) -> Check:
     return lambda scope: (fault for examined in scope.cases for fault in check(examined))
 
 
+def together(*checks: Check) -> Check:
+    return lambda scope: (fault for check in checks for fault in check(scope))
+
+
 RULES = {
     "load-problem": Rule("breaks", "structure", structure.load_problem),
-    "missing-file": Rule("breaks", "structure", structure.load_warnings("missing-file")),
+    "missing-file": Rule(
+        "breaks", "structure", together(structure.load_warnings("missing-file"), each_case(fixtures.missing_source))
+    ),
     "bad-setup": Rule("breaks", "structure", structure.load_warnings("bad-setup")),
-    "missing-mock": Rule("breaks", "structure", each_case(structure.missing_mock)),
-    "ignored-fixture": Rule("breaks", "structure", structure.ignored_fixture),
+    "missing-mock": Rule("breaks", "structure", each_case(fixtures.missing_mock)),
+    "ignored-fixture": Rule("breaks", "structure", fixtures.ignored_fixture),
     "trigger-table": Rule("breaks", "structure", structure.trigger_table),
-    "broken-examples": Rule("weakens", "structure", each_case(fragile.broken_examples)),
+    "broken-examples": Rule("weakens", "structure", each_case(examples.broken_examples)),
     "load-warning": Rule("weakens", "structure", structure.load_warnings(None)),
     "unchecked": Rule("breaks", "rubrics", structure.load_warnings("unchecked")),
     "impossible-bounds": Rule("breaks", "rubrics", each_case(cannot_pass.impossible_bounds)),
     "contradiction": Rule("breaks", "rubrics", each_case(cannot_pass.contradiction)),
-    "invalid-pattern": Rule("breaks", "rubrics", each_case(cannot_pass.invalid_pattern)),
-    "literal-syntax": Rule("breaks", "rubrics", each_case(cannot_pass.literal_syntax)),
+    "invalid-pattern": Rule("breaks", "rubrics", each_case(syntax.invalid_pattern)),
+    "literal-syntax": Rule("breaks", "rubrics", each_case(syntax.literal_syntax)),
     "uncallable-tool": Rule("breaks", "rubrics", each_case(tools.uncallable_tool)),
     "typed-command": Rule("breaks", "rubrics", each_case(tools.typed_command)),
-    "unmakeable-file": Rule("breaks", "scaffolds", each_case(tools.unmakeable_file)),
-    "missing-skill": Rule("breaks", "rubrics", each_case(drift.missing_skill)),
-    "missing-reference": Rule("breaks", "rubrics", each_case(drift.missing_reference)),
-    "missing-line": Rule("breaks", "scaffolds", each_case(drift.missing_line)),
-    "threshold-out-of-reach": Rule("breaks", "rubrics", each_case(drift.threshold_out_of_reach)),
+    "unmakeable-file": Rule("breaks", "scaffolds", each_case(cannot_pass.unmakeable_file)),
+    "missing-skill": Rule(
+        "breaks", "rubrics", together(each_case(missing_skills.in_case), missing_skills.in_trigger_sets)
+    ),
+    "missing-reference": Rule("breaks", "rubrics", each_case(missing_files.missing_reference)),
+    "missing-line": Rule("breaks", "scaffolds", each_case(missing_files.missing_line)),
+    "threshold-out-of-reach": Rule("breaks", "rubrics", each_case(stale.threshold_out_of_reach)),
     "matches-subject": Rule("breaks", "rubrics", each_case(cannot_fail.matches_subject)),
     "matches-start-up": Rule("breaks", "rubrics", each_case(cannot_fail.matches_start_up)),
     "passes-by-doing-nothing": Rule("weakens", "rubrics", each_case(cannot_fail.passes_by_doing_nothing)),
@@ -53,14 +75,14 @@ RULES = {
     "needs-scaffold": Rule("weakens", "scaffolds", each_case(fragile.needs_scaffold)),
     "judge-for-regex": Rule("weakens", "rubrics", each_case(fragile.judge_for_regex)),
     "compound-criterion": Rule("weakens", "rubrics", each_case(fragile.compound_criterion)),
-    "no-examples": Rule("weakens", "rubrics", each_case(fragile.no_examples)),
-    "disagreeing-labels": Rule("weakens", "prompts", coverage.disagreeing_labels),
+    "no-examples": Rule("weakens", "rubrics", each_case(examples.no_examples)),
+    "disagreeing-labels": Rule("weakens", "prompts", labels.disagreeing_labels),
     "no-evals": Rule("gap", "prompts", structure.no_evals),
     "duplicate": Rule("gap", "prompts", coverage.duplicate),
     "lopsided": Rule("gap", "prompts", coverage.lopsided),
     "untouched-reference": Rule("gap", "prompts", coverage.untouched_reference),
     "untouched-component": Rule("gap", "prompts", coverage.untouched_component),
-    "stale-quote": Rule("gap", "rubrics", each_case(drift.stale_quote)),
+    "stale-quote": Rule("gap", "rubrics", each_case(stale.stale_quote)),
 }
 
 

@@ -1,11 +1,11 @@
 """Checks that pass whatever the agent does."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from skilljudge.errors import GradingError
+from skilljudge.errors import GradingError, SkillJudgeError
 from skilljudge.graders.command import Command
-from skilljudge.graders.judged import JudgedGrader
 from skilljudge.graders.regex import Regex
 from skilljudge.graders.targets import File, Glob
 from skilljudge.graders.tool_calls import ToolCalls
@@ -16,48 +16,49 @@ from skilljudge.runs.run import Run
 from skilljudge.runs.source import Source
 from skilljudge.runs.transcript import Message, Usage
 from skilljudge.runs.written import written_transcript
-from skilljudge.workflows.audit.examined import TYPED_COMMAND, Examined, Fault, forbids_a_load, matches
+from skilljudge.workflows.audit.examined import TYPED_COMMAND, Examined, Fault, forbids_a_load
 from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.rules.workspace import Seed, starting_workspace
 from skilljudge.workflows.audit.texts import Text
 from skilljudge.workflows.marking import Marker
 
 _ALWAYS_ON_OFFER = ["Task", "Glob", "Grep", "Read", "Skill", "ToolSearch"]
 _A_PHRASE = 16
+_UNLIKE_TEXTS = ("", "\0", "x y\n1. Z")
 
 
 def passes_by_doing_nothing(examined: Examined) -> Iterator[Fault]:
     """A case that only checks that a skill stays out is meant to pass so."""
     graders = examined.case.graders
-    if all(map(forbids_a_load, graders)) or any(isinstance(grader, JudgedGrader | Command) for grader in graders):
+    is_free_to_grade = not examined.judged and not any(isinstance(grader, Command) for grader in graders)
+    if not is_free_to_grade or all(map(forbids_a_load, graders)):
         return
     transcript = written_transcript([], "")
     transcript.usage = Usage(0, 0, 0, 0)
-    idle = Run(
-        transcript,
-        files={path: file.text for path, file in examined.inputs.items()},
-        files_before=frozenset(examined.inputs),
-    )
-    if Marker(examined.case).mark(idle).outcome == "pass":
+    files = {path: seed.text for path, seed in starting_workspace(examined).seeds.items()}
+    if Marker(examined.case).mark(Run(transcript, files=files, files_before=frozenset(files))).outcome == "pass":
         message = "An agent that does nothing and says nothing passes this case."
         yield examined.fault(message, "Add a grader that needs something done or said.", examined.cite(graders[0]))
 
 
 def always_passes(examined: Examined) -> Iterator[Fault]:
     for grader in examined.case.graders:
-        if isinstance(grader, Regex) and grader.match == "contains" and isinstance(grader.target, str):
-            if all(matches(grader.pattern, text, grader.flags, grader.dialect) for text in ("", "\0", "x y\n1. Z")):
-                message = f"/{grader.pattern}/ matches any text, even none."
-                yield examined.fault(
-                    message,
-                    "Make it need a character: use `+` for `*`, and drop an empty choice.",
-                    examined.cite(grader, "pattern"),
-                )
-        elif isinstance(grader, ToolUsed | ToolCalls) and not grader.min and grader.max is None:
+        if isinstance(grader, Regex) and _matches_anything(grader):
+            fix = "Make it need a character: use `+` for `*`, and drop an empty choice."
             yield examined.fault(
-                "With `min: 0` and no `max`, any count passes.",
-                "Add `max`, or raise `min`.",
-                examined.cite(grader, "min"),
+                f"/{grader.pattern}/ matches any text, even none.", fix, examined.cite(grader, "pattern")
             )
+        elif isinstance(grader, ToolUsed | ToolCalls) and not grader.min and grader.max is None:
+            message = "With `min: 0` and no `max`, any count passes."
+            yield examined.fault(message, "Add `max`, or raise `min`.", examined.cite(grader, "min"))
+
+
+def _matches_anything(grader: Regex) -> bool:
+    """A file target still needs its file, and an anchored pattern may limit the length or forbid a word."""
+    is_a_limit = _looks_for_absence(grader) or (grader.pattern.startswith("^") and grader.pattern.endswith("$"))
+    if grader.match != "contains" or not isinstance(grader.target, str) or is_a_limit:
+        return False
+    return all(_matched(grader, text) is not None for text in _UNLIKE_TEXTS)
 
 
 def matches_subject(examined: Examined) -> Iterator[Fault]:
@@ -68,88 +69,94 @@ def matches_subject(examined: Examined) -> Iterator[Fault]:
     expected = [each for each, should in examined.expects if should and each.kind == "skill"]
     skills = expected or ([] if examined.is_negative else [each for each in subject.own if each.kind == "skill"])
     for grader in _on_the_trace(examined):
-        found = (_in_json(grader, examined.texts.of(skill.path), skip_frontmatter=True) for skill in skills)
+        found = (_in_body(grader, examined.texts.of(skill.path)) for skill in skills)
         if (at := next(filter(None, found), None)) and not _in_start_up(examined, grader):
-            yield from _already_there(
-                examined, grader, "the skill's own text, which is in the trace once it loads", at, len(expected) == 1
-            )
+            fault = _already_there(examined, grader, "the skill's own text, which is in the trace once it loads", at)
+            yield fault.milder_if(len(expected) != 1)
 
 
 def matches_start_up(examined: Examined) -> Iterator[Fault]:
     for grader in _on_the_trace(examined):
         if _in_start_up(examined, grader):
-            yield from _already_there(
-                examined, grader, "the start-up event, which lists every tool and skill", None, True
-            )
+            yield _already_there(examined, grader, "the start-up event, which lists every tool and skill", None)
 
 
 def _in_start_up(examined: Examined, grader: Regex) -> bool:
-    offered = examined.subject.offered if examined.subject else []
-    tools = [
-        *_ALWAYS_ON_OFFER,
-        *(t.partition("(")[0] for t in examined.case.allowed_tools),
-        *(m.full_name for m in examined.case.mocks),
-    ]
+    case, offered = examined.case, examined.subject.offered if examined.subject else []
+    allowed = [rule.partition("(")[0] for rule in case.allowed_tools]
+    tools = [*_ALWAYS_ON_OFFER, *allowed, *(mock.full_name for mock in case.mocks)]
     event = {
         "type": "system",
         "subtype": "init",
-        "tools": [tool for tool in tools if tool not in examined.case.disallowed_tools],
+        "tools": [tool for tool in tools if tool not in case.disallowed_tools],
         **{f"{kind}s": [each.full_name for each in offered if each.kind == kind] for kind in ("agent", "skill")},
     }
-    return _needs_text(grader) and matches(grader.pattern, f"{stringify(event)}\n{{}}", grader.flags, grader.dialect)
+    return bool(_matched(grader, f"{stringify(event)}\n{{}}"))
 
 
-def _already_there(
-    examined: Examined, grader: Regex, where: str, at: Citation | None, is_certain: bool
-) -> Iterator[Fault]:
+def _already_there(examined: Examined, grader: Regex, where: str, at: Citation | None) -> Fault:
+    is_wanted = grader.match == "contains"
+    message = f"/{grader.pattern}/ matches {where}, so `{grader.name}` {'cannot fail' if is_wanted else 'cannot pass'}."
     fix = "Match the reply or a call's argument with a target, or use `skill_used` or `tool_used`."
-    effect = "can never pass" if grader.match == "not_contains" else "cannot fail"
-    fault = examined.fault(
-        f"/{grader.pattern}/ matches {where}, so `{grader.name}` {effect}.", fix, examined.cite(grader, "pattern"), at
-    )
-    yield fault._replace(only_weakens=grader.match != "not_contains" or not is_certain)
+    return examined.fault(message, fix, examined.cite(grader, "pattern"), at).milder_if(is_wanted)
 
 
 def matches_fixture(examined: Examined) -> Iterator[Fault]:
-    for grader in (grader for grader in examined.graders(Regex) if grader.match == "contains" and _needs_text(grader)):
-        if isinstance(grader.target, File | Glob):
-            found = (_in(grader, file) for file in _seeds_of(examined, grader.target))
-            if at := next(filter(None, found), None):
-                message = f"/{grader.pattern}/ already matches {grader.target.path} before the agent touches it."
-                fix = "Look for what the agent should add. If it guards against loss, ignore this."
-                yield examined.fault(message, fix, examined.cite(grader, "pattern"), at)
+    for grader in examined.graders(Regex):
+        if grader.match != "contains" or not isinstance(grader.target, File | Glob):
+            continue
+        found = (_in_seed(grader, seed) for seed in _seeds_of(examined, grader.target))
+        if at := next(filter(None, found), None):
+            message = f"/{grader.pattern}/ already matches {grader.target.path} before the agent touches it."
+            fix = "Look for what the agent should add. If it guards against loss, ignore this."
+            yield examined.fault(message, fix, examined.cite(grader, "pattern"), at)
 
 
-def _seeds_of(examined: Examined, target: File | Glob) -> list[Text]:
-    """What the file starts as: an input, a fixture of its name that the scaffold may copy, or the script's own text."""
-    seeds = [file for path, file in examined.inputs.items() if glob_matches(target.path.removeprefix("./"), path)]
-    if script := examined.own_file(examined.case.scaffold_script):
-        name = PurePosixPath(target.path).name
-        seeds += [file for file in examined.fixtures if file.path.name == name]
-        seeds += [script] if name in script.text else []
-    return seeds
+def _seeds_of(examined: Examined, target: File | Glob) -> list[Seed]:
+    """What the file starts as. Where the scaffold cannot be followed, a fixture of its name, which it may copy."""
+    workspace, glob = starting_workspace(examined), target.path.removeprefix("./")
+    seeds = [seed for path, seed in workspace.seeds.items() if glob_matches(glob, path)]
+    if seeds or workspace.is_known:
+        return seeds
+    return [Seed(file.text, file) for file in examined.fixtures if file.path.name == PurePosixPath(glob).name]
 
 
 def looks_for_prompt(examined: Examined) -> Iterator[Fault]:
-    history = examined.own_file(examined.case.history_file)
-    steps = read_transcript(Source(history.text.encode())).steps if history and _on_the_trace(examined) else []
-    said = {"prompt": examined.case.prompt, "history": "\n".join(s.text for s in steps if isinstance(s, Message))}
     for grader in _on_the_trace(examined):
-        for where, text in said.items():
-            phrase = _matched(grader, stringify(text))
-            # A name or a path from the prompt may well come back in a call.
-            if phrase and (where == "history" or (len(phrase) >= _A_PHRASE and " " in phrase)):
-                message = f"/{grader.pattern}/ looks for the {where}'s words, and the {where} is not in the trace."
-                yield examined.fault(message, "Match what the agent says or does.", examined.cite(grader, "pattern"))
-                break
+        if _matches_the_prompt(examined, grader):
+            where = "prompt"
+        elif _matched(grader, stringify(_history(examined))) and not _in_start_up(examined, grader):
+            where = "history"
+        else:
+            continue
+        message = f"/{grader.pattern}/ looks for the {where}'s words, and the {where} is not in the trace."
+        yield examined.fault(message, "Match what the agent says or does.", examined.cite(grader, "pattern"))
+
+
+def _matches_the_prompt(examined: Examined, grader: Regex) -> bool:
+    """A name, a path or a command from the prompt may well come back in a call."""
+    prose = re.sub(r"`[^`]*`", "", examined.case.prompt)
+    phrase = _matched(grader, stringify(prose)) or ""
+    return len(phrase) >= _A_PHRASE and " " in phrase
+
+
+def _history(examined: Examined) -> str:
+    file = examined.own_file(examined.case.history_file)
+    try:
+        steps = read_transcript(Source(file.text.encode())).steps if file else []
+    except SkillJudgeError:
+        return ""
+    return "\n".join(step.text for step in steps if isinstance(step, Message))
 
 
 def _on_the_trace(examined: Examined) -> list[Regex]:
-    return [g for g in examined.graders(Regex) if g.target == "trace" and g.match in ("contains", "not_contains")]
+    """The searches of the trace where a match in one event decides."""
+    searches = (each for each in examined.graders(Regex) if each.match in ("contains", "not_contains"))
+    return [each for each in searches if each.target == "trace" and not _looks_for_absence(each)]
 
 
-def _needs_text(grader: Regex) -> bool:
-    return not matches(grader.pattern, "", grader.flags, grader.dialect)
+def _looks_for_absence(grader: Regex) -> bool:
+    return "(?!" in grader.pattern
 
 
 def _matched(grader: Regex, text: str) -> str | None:
@@ -160,13 +167,14 @@ def _matched(grader: Regex, text: str) -> str | None:
     return found.text if found else None
 
 
-def _in(grader: Regex, file: Text) -> Citation | None:
-    found = _matched(grader, file.text)
-    return file.cite_at(file.text.find(found)) if found else None
+def _in_seed(grader: Regex, seed: Seed) -> Citation | None:
+    found = _matched(grader, seed.text)
+    return seed.cite(seed.text.count("\n", 0, max(seed.text.find(found), 0)) + 1) if found else None
 
 
-def _in_json(grader: Regex, file: Text, *, skip_frontmatter: bool) -> Citation | None:
-    body = file.text.split("---", 2)[-1] if skip_frontmatter and file.text.startswith("---") else file.text
-    if not (found := _matched(grader, stringify(body)[1:-1])):
+def _in_body(grader: Regex, skill: Text) -> Citation | None:
+    """As the trace has it: without its frontmatter, and as a JSON string in the middle of a line."""
+    body = skill.text.split("---", 2)[-1] if skill.text.startswith("---") else skill.text
+    if not (found := _matched(grader, f"\0{stringify(body)[1:-1]}\0")):
         return None
-    return file.cite_at(len(file.text) - len(body) + max(body.find(found.split("\\")[0]), 0))
+    return skill.cite_at(len(skill.text) - len(body) + max(body.find(found.split("\\")[0]), 0))

@@ -1,133 +1,88 @@
-"""Evals that disagree or repeat each other, and what none of them exercises."""
+"""Evals that repeat each other, and what none of them exercises."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from skilljudge.graders.judged import JudgedGrader
 from skilljudge.js import stringify
-from skilljudge.suites.triggers import TriggerSet
+from skilljudge.suites.components import Component
 from skilljudge.workflows.audit.examined import Examined, Fault, matches
 from skilljudge.workflows.audit.results import Citation
-from skilljudge.workflows.audit.rules.cannot_pass import patterns_of
+from skilljudge.workflows.audit.rules.grader_parts import patterns_of
+from skilljudge.workflows.audit.rules.labels import prompt_key
 from skilljudge.workflows.audit.scope import Scope
 from skilljudge.workflows.audit.subject_text import names
-from skilljudge.workflows.audit.texts import Text, folded
+from skilljudge.workflows.audit.texts import Text
 
 _LOPSIDED = 0.2
 
 
-class _Label(NamedTuple):
+class _Item(NamedTuple):
+    identity: Hashable
+    noun: str
     case: str
-    skill: str | None
-    should_fire: bool
     at: Citation
 
 
-def disagreeing_labels(scope: Scope) -> Iterator[Fault]:
-    beside = scope.evals.beside
-    seen: dict[str, list[_Label]] = {}
-    for text, label in _labels(scope, scope.examine(beside.suites), beside.trigger_sets) if beside else ():
-        seen.setdefault(text, []).append(label)
-    for text, label in _labels(scope, scope.cases, scope.trigger_sets):
-        for other in seen.get(text, ()):
-            if other.should_fire != label.should_fire and (
-                None in (label.skill, other.skill) or label.skill == other.skill
-            ):
-                here, there = ("should", "should not") if label.should_fire else ("should not", "should")
-                message = f"This prompt {here} fire the skill here, and {there} at {other.at}."
-                yield Fault(label.case, message, "Decide which is right, and change the other.", label.at, other.at)
-                break
-        seen.setdefault(text, []).append(label)
-
-
-def _labels(scope: Scope, cases: list[Examined], sets: list[TriggerSet]) -> Iterator[tuple[str, _Label]]:
-    for examined in (each for each in cases if not each.case.history_file):
-        named = [(component.name, should) for component, should in examined.expects]
-        own = examined.subject.own if examined.subject else []
-        # A case that names no skill is there to exercise the subject, unless it forbids a load.
-        implied = [(own[0].name if len(own) == 1 else None, not examined.is_negative)] if len(own) <= 1 else []
-        for skill, should in named or implied:
-            yield _key(examined.case.prompt), _Label(examined.case.name, skill, should, examined.cite())
-    for each in sets:
-        for query in each.queries:
-            skill = (query.skill or each.skill or "").rpartition(":")[2] or None
-            yield _key(query.query), _Label(query.name, skill, query.should_trigger, scope.cite_query(query, each))
-
-
-def _key(prompt: str) -> str:
-    return folded(prompt).rstrip(".!?")
-
-
 def duplicate(scope: Scope) -> Iterator[Fault]:
-    firsts: dict[object, Citation] = {}
+    firsts: dict[Hashable, _Item] = {}
+    for item in (*(item for examined in scope.cases for item in _items_of(examined)), *_queries(scope)):
+        if (first := firsts.setdefault(item.identity, item)) is not item:
+            message = f"This {item.noun} repeats the one at {first.at}."
+            yield Fault(item.case, message, "Merge them, or make them differ.", item.at, first.at)
 
-    def repeat(key: object, case: str, what: str, at: Citation) -> Iterator[Fault]:
-        if (first := firsts.setdefault(key, at)) is not at:
-            yield Fault(case, f"This {what} repeats the one at {first}.", "Merge them, or make them differ.", at, first)
 
-    for examined in scope.cases:
-        case = examined.case
-        context = [
-            case.append_system_prompt,
-            case.model,
-            case.env,
-            case.allowed_tools,
-            case.plugins,
-            [*case.input_files],
-        ]
-        setting = stringify([str(context), *(file.text for file in examined.fixtures)])
-        yield from repeat((id(examined.suite), _key(case.prompt), setting), case.name, "prompt", examined.cite())
-        for grader in (grader for grader in case.graders if not isinstance(grader, JudgedGrader)):
-            yield from repeat((id(case), grader.fingerprint, grader.arm), case.name, "grader", examined.cite(grader))
-        for judged, criterion, at in examined.criteria:
-            key = (id(case), criterion.section, str(getattr(judged, "focus", "")), _key(criterion.text))
-            yield from repeat(key, case.name, "criterion", at)
+def _items_of(examined: Examined) -> Iterator[_Item]:
+    case = examined.case
+    options = [case.append_system_prompt, case.model, case.env, case.allowed_tools, case.plugins, [*case.input_files]]
+    setting = (str(options), *(file.text for file in examined.fixtures))
+    yield _Item((id(examined.suite), prompt_key(case.prompt), setting), "prompt", case.name, examined.cite())
+    for grader in case.graders:
+        if not isinstance(grader, JudgedGrader):
+            yield _Item((id(case), grader.fingerprint, grader.arm), "grader", case.name, examined.cite(grader))
+    for judged, criterion, at in examined.criteria:
+        evidence = (criterion.section, str(getattr(judged, "focus", "")))
+        yield _Item((id(case), evidence, prompt_key(criterion.text)), "criterion", case.name, at)
+
+
+def _queries(scope: Scope) -> Iterator[_Item]:
     for each in scope.trigger_sets:
         for query in each.queries:
-            key_of_query = (id(each), _key(query.query), query.should_trigger, query.skill)
-            yield from repeat(key_of_query, query.name, "query", scope.cite_query(query, each))
+            identity = (id(each), prompt_key(query.query), query.should_trigger, query.skill)
+            yield _Item(identity, "query", query.name, scope.cite_query(query, each))
 
 
 def lopsided(scope: Scope) -> Iterator[Fault]:
-    for each in (each for each in scope.trigger_sets if each.queries):
-        for label, word in ((False, "should not"), (True, "should")):
+    sides = (
+        (False, "should not", "Add near misses: requests that share its words and need something else."),
+        (True, "should", "Add some that should."),
+    )
+    for each in scope.trigger_sets:
+        for label, should, fix in sides:
             count = sum(query.should_trigger == label for query in each.queries)
             if count < _LOPSIDED * len(each.queries):
-                message = f"{count or 'None'} of the {len(each.queries)} queries {word} fire the skill."
-                fix = (
-                    "Add near misses: requests that share its words and need something else."
-                    if not label
-                    else "Add some that should."
-                )
+                message = f"{count or 'None'} of the {len(each.queries)} queries {should} fire the skill."
                 yield Fault(None, message, fix, scope.texts.of(each.path).cite())
-    beside = scope.evals.beside.trigger_sets if scope.evals.beside else []
-    is_whole = not (scope.cases and scope.cases[0].case.origin.directory == scope.evals.where)
-    if (
-        scope.cases
-        and is_whole
-        and not (scope.trigger_sets or beside)
-        and not any(each.is_negative for each in scope.cases)
-    ):
+    if scope.cases and not scope.is_one_case and not _has_negatives(scope):
         subject = scope.subject.cite(scope.under_test[0]) if scope.subject and scope.under_test else None
         message = "No case checks that the skill stays out of a request that is not for it."
         yield Fault(None, message, "Add a negative case, or a trigger set.", scope.cite_evals(), subject)
 
 
+def _has_negatives(scope: Scope) -> bool:
+    beside = scope.evals.beside.trigger_sets if scope.evals.beside else []
+    return bool(scope.trigger_sets or beside) or any(each.is_negative for each in scope.cases)
+
+
 def untouched_reference(scope: Scope) -> Iterator[Fault]:
-    if not scope.subject or not scope.size:
+    if not scope.subject or not scope.size or scope.is_one_case:
         return
     said = _all_that_is_said(scope)
-    patterns = [
-        pattern
-        for e in scope.cases
-        for grader in e.case.graders
-        for pattern in patterns_of(grader)
-        if pattern[0] != "pattern"
-    ]
-    references = dict.fromkeys(file for each in scope.under_test for file in scope.subject.references(each))
-    for file in references:
+    graders = [grader for examined in scope.cases for grader in examined.case.graders]
+    on_calls = {pattern for grader in graders for pattern in patterns_of(grader) if pattern.key != "pattern"}
+    for file in dict.fromkeys(file for each in scope.under_test for file in scope.subject.references(each)):
         call = stringify({"file_path": file.path.absolute().as_posix()})
-        is_read = any(matches(pattern, call, flags, dialect) for _, pattern, flags, dialect in patterns)
+        is_read = any(matches(pattern.text, call, pattern.flags, pattern.dialect) for pattern in on_calls)
         if not is_read and not _is_spoken_of(file, said):
             message = f"No case names {file.path.name}, or checks that it is read."
             yield Fault(None, message, "Add a case that needs it.", scope.cite_evals(), file.cite())
@@ -140,40 +95,39 @@ def _is_spoken_of(file: Text, said: str) -> bool:
 
 def untouched_component(scope: Scope) -> Iterator[Fault]:
     subject = scope.subject
-    if not subject or not scope.size:
+    if not subject or not scope.size or scope.is_one_case:
         return
     said = _all_that_is_said(scope)
-    touched = {component.path.resolve() for examined in scope.cases for component, _ in examined.expects}
-    is_the_only_skill = [each for each in scope.under_test if each.kind == "skill"]
-    touched |= {is_the_only_skill[0].path.resolve()} if len(is_the_only_skill) == 1 else set()
-    touched |= {scope.evals.focus.path.resolve()} if scope.evals.focus else set()
+    touched = {component.path.resolve() for component in _touched(scope)}
     dispatched = [agent for each in scope.under_test for agent in subject.dispatched(each)]
-    siblings = [each for each in subject.offered if each.kind == "skill"]
-    for component in dict.fromkeys([*scope.under_test, *dispatched, *siblings]):
-        if component.path.resolve() not in touched and not names(said, component.name.casefold()):
-            is_a_sibling = component.kind == "skill" and component not in scope.under_test
-            fix = (
-                "Add a negative that belongs to it."
-                if is_a_sibling
-                else f"Add a case that expects it, with `{component.kind}_used`."
-            )
-            message = f"No case touches the {'sibling ' * is_a_sibling}{component.kind} {component.full_name}."
-            yield Fault(None, message, fix, scope.cite_evals(), subject.cite(component))
+    skills = [each for each in subject.offered if each.kind == "skill"]
+    for each in dict.fromkeys([*scope.under_test, *dispatched, *skills]):
+        if each.path.resolve() in touched or names(said, each.name.casefold()):
+            continue
+        if each.kind == "skill" and each not in scope.under_test:
+            what, fix = "sibling skill", "Add a negative that belongs to it."
+        else:
+            what, fix = each.kind, f"Add a case that expects it, with `{each.kind}_used`."
+        message = f"No case touches the {what} {each.full_name}."
+        yield Fault(None, message, fix, scope.cite_evals(), subject.cite(each))
+
+
+def _touched(scope: Scope) -> Iterator[Component]:
+    """Those that a case names, and the one that all the cases are about."""
+    yield from (component for examined in scope.cases for component, _ in examined.expects)
+    skills = [each for each in scope.under_test if each.kind == "skill"] or scope.under_test
+    if len(skills) == 1:
+        yield skills[0]
 
 
 def _all_that_is_said(scope: Scope) -> str:
-    cases = (
-        [
-            e.case.prompt,
-            e.case.description,
-            e.case.expected_outcome,
-            e.case.reference,
-            *(c.text for _, c, _ in e.criteria),
-            *(pattern[1] for grader in e.case.graders for pattern in patterns_of(grader)),
-        ]
-        for e in scope.cases
-    )
-    queries = (
-        [q.query, q.reason, q.skill, q.instead, q.mode, each.skill] for each in scope.trigger_sets for q in each.queries
-    )
-    return "\n".join(text for texts in (*cases, *queries) for text in texts if text).casefold()
+    texts: list[str | None] = []
+    for examined in scope.cases:
+        case = examined.case
+        texts += [case.prompt, case.description, case.expected_outcome, case.reference]
+        texts += [each.criterion.text for each in examined.criteria]
+        texts += [pattern.text for grader in case.graders for pattern in patterns_of(grader)]
+    for each in scope.trigger_sets:
+        for query in each.queries:
+            texts += [query.query, query.reason, query.skill, query.instead, query.mode, each.skill]
+    return "\n".join(filter(None, texts)).casefold()

@@ -2,50 +2,72 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from skilljudge.graders.base import Grader
 from skilljudge.graders.baseline import Baseline
-from skilljudge.graders.judged import JudgedGrader
 from skilljudge.graders.llm import Llm
 from skilljudge.graders.reads import targets_of
 from skilljudge.graders.regex import Regex
+from skilljudge.graders.skills_unused import SkillsUnused
 from skilljudge.graders.subject_used import AgentUsed, SkillUsed
-from skilljudge.reading.findings import Findings
-from skilljudge.suites.example_files import example_files, read_examples
-from skilljudge.workflows.audit.examined import Examined, Fault, forbids_a_load
+from skilljudge.workflows.audit.examined import Examined, Fault
 
-_TURNS_IN_24_EVENTS = 11
-_CLAUSES = 4
+_TURNS_IN_24_EVENTS = 7
+"""A turn is often three events: some text, a call and its result."""
 _A_CALLS_JSON = re.compile(
-    r'"(file_path|content|command|input|old_string|new_string|skill|subagent_type|url|tool_use)\\?"'
+    r'(?:file_path|old_string|new_string|subagent_type|"(?:content|command|input|skill|url|tool_use))\\?"|"name\\?"\S*:'
 )
+
 _THE_PROJECT = re.compile(
-    r"\b(this|my|our|the current|current) (git |feature )?(repo|repository|codebase|branch|diff|working (tree|directory))\b"
-    r"|\b(staged|uncommitted) (changes|files)\b|\b(the|on) [\w/.-]+ branch\b",
+    r"\b(this|my|our|the current) (git |feature )?(repo|repository|codebase|branch|working (tree|directory))\b"
+    r"|\b(staged|uncommitted) (changes|files)\b|\b(the|on) [\w/.-]+ branch\b|\b(on|the) branch \S*[/-]\w+"
+    r"|\b(my|the) (last|latest) commit\b|\bthe attached (file|\w+\.\w+)",
     re.IGNORECASE,
 )
-_A_FILE = re.compile(
-    r"\b(?:read|review|fix|open|edit|update|refactor|summari[sz]e|check|look at|analy[sz]e|explain|(?:bugs?|errors?) in)\s+"
-    r"(?:the |my |our |file )*`?((?:[\w.-]+/)*[\w-]+\.(?:md|txt|py|js|tsx?|go|rs|rb|java|json|ya?ml|toml|csv|sql|sh|html|log))\b",
+_FILE = r"(?:[\w.-]+/)*[\w-]+\.(?:md|txt|py|jsx?|tsx?|go|rs|rb|java|json|ya?ml|toml|csv|sql|sh|html|log|pdf|xlsx|docx)"
+_READS_A_FILE = re.compile(
+    r"\b(?:read|review|fix|open|edit|update|refactor|summari[sz]e|check|look (?:at|in)|analy[sz]e|explain|from"
+    rf"|(?:bugs?|errors?|changes|code|function|tests?|is|are|listed) in)\s+(?:the |my |our |file )*`?({_FILE})\b",
     re.IGNORECASE,
 )
+_A_FRAMEWORK = re.compile(r"[A-Z]\w*\.js")
+
 _QUOTE = r"""["“'`][^"”'`\n]+["”'`]"""
-_SUBJECT = r"(?:PASS if )?(?:the )?(?:final )?(?:reply|response|answer|output|message|digest|file|summary|it)?\s*(?:must |should )?"
+_THE_REPLY = (
+    r"(?:PASS (?:only )?if )?(?:does )?(?:the )?(?:final )?(?:reply|response|answer|output|message|file|summary|it)?"
+    r"\s*(?:must |should )?"
+)
+_HAS_A_STRING = (
+    r"(?:does not |not |never )?(?:contains?|includes?|mentions?|(?:starts?|begins?|ends?) with|ha(?:s|ve)|uses?) "
+    rf"(?:the |a )?(?:exact |literal )?(?:word|string|phrase|text|heading|line)?\s*{_QUOTE}(?: heading)?"
+)
+_HAS_A_FORM = (
+    r"(?:is|be) (?:(?:written )?(?:entirely |only )?in (?:English|Chinese|Japanese|Korean|Russian|Arabic|Greek|Thai)"
+    r"|(?:under|at most|(?:fewer|less|shorter) than|no (?:more|longer) than) \d+ (?:words|characters|lines)(?: long)?"
+    r"|valid JSON)"
+)
 _DECIDABLE = re.compile(
-    rf"{_SUBJECT}(?:(?:does not |never )?(?:contains?|includes?|mentions?|starts? with|ends? with|has) "
-    rf"(?:the )?(?:exact |literal )?(?:word|string|phrase|text|heading)?\s*{_QUOTE}"
-    r"|(?:is|be) (?:written )?(?:entirely |only )?in (?:English|Chinese|Japanese|Korean|Russian|Arabic|Greek|Hebrew|Thai)"
-    r"|(?:is|be) (?:under|at most|(?:fewer|less|shorter) than|no (?:more|longer) than) \d+ (?:words|characters|lines)"
-    r"|(?:is|be) valid JSON)[.\s]*(?:(?:FAIL|Otherwise)\b.{0,80})?",
+    rf"{_THE_REPLY}(?:{_HAS_A_STRING}|{_HAS_A_FORM})[.,;?\s]*(?:(?:FAIL|Otherwise)\b.{{0,80}})?",
     re.IGNORECASE | re.DOTALL,
+)
+
+_MANY_BULLETS, _MANY_CLAUSES = 3, 4
+_AN_ASIDE = re.compile(rf"\([^()]{{2,}}\)|{_QUOTE}|(for example|such as|e\.g\.)[^.\n]*")
+_A_CHOICE = re.compile(r"\b(any|one) of\b|\beither\b")
+_A_BULLET = re.compile(r"^\s*(?:[-*]|\d+[.)])\s|\([1-9a-e]\)\s", re.MULTILINE)
+_A_FURTHER_CLAUSE = re.compile(
+    r";(?: and\b)?|\band\b|,\s+(?:it )?[a-z]+s (?!and\b|or\b)\w|\.\s+It (?:must|should|also)\b"
 )
 
 
 def long_trace(examined: Examined) -> Iterator[Fault]:
-    for grader in (*examined.graders(Llm), *examined.graders(Baseline)) if examined.is_native else ():
-        is_seen_natively = examined.place(grader).path.parent.name != "extra"
-        if "trace" in targets_of(grader) and is_seen_natively and examined.case.max_turns > _TURNS_IN_24_EVENTS:
-            message = f"The native judge reads only the first and last 12 events, and this case allows {examined.case.max_turns} turns."
+    turns = examined.case.max_turns
+    if not examined.is_native or turns <= _TURNS_IN_24_EVENTS:
+        return
+    for grader in (*examined.graders(Llm), *examined.graders(Baseline)):
+        if "trace" in targets_of(grader) and examined.place(grader).path.parent.name != "extra":
+            message = f"The native judge reads only the first and last 12 events, and this case allows {turns} turns."
             fix = "Judge the reply or a file, or move the grader to graders/extra/, where the trace is shown whole."
             yield examined.fault(message, fix, examined.cite(grader, "focus"))
 
@@ -53,22 +75,43 @@ def long_trace(examined: Examined) -> Iterator[Fault]:
 def escaped_json(examined: Examined) -> Iterator[Fault]:
     for grader in examined.graders(Regex):
         if grader.target == "trace" and _A_CALLS_JSON.search(grader.pattern):
-            message = "This pattern reads a call through its escaped JSON, so it depends on the order of keys, and counts denied calls."
+            message = (
+                "This pattern reads a call's escaped JSON: it depends on the order of keys, and counts denied calls."
+            )
             fix = "Use `target: {source: tool, tool: Write, field: '$.content'}`, in graders/extra/."
             yield examined.fault(message, fix, examined.cite(grader, "pattern"))
 
 
 def needs_scaffold(examined: Examined) -> Iterator[Fault]:
     case = examined.case
-    has_context = case.scaffold_script or case.input_files or case.add_dirs or case.history_file or case.mocks
-    only_routing = all(isinstance(g, SkillUsed | AgentUsed) or forbids_a_load(g) for g in case.graders)
-    if has_context or only_routing or "```" in case.prompt:
+    has_context = case.scaffold_script or case.input_files or case.add_dirs or case.history_file or "```" in case.prompt
+    if has_context or all(map(_checks_routing, case.graders)) or _leans_on_mocks(examined):
         return
-    own = {file.path.name for file in examined.subject.files} if examined.subject else set()
-    files = (found[1] for found in _A_FILE.finditer(case.prompt) if found[1].rpartition("/")[2] not in own)
-    if what := next(files, None) or next((found[0] for found in _THE_PROJECT.finditer(case.prompt)), None):
+    if what := next(_things_to_read(examined), None):
         message = f'The prompt speaks of "{what}", and the workspace starts empty.'
         yield examined.fault(message, "Add a scaffold or input files, or put the text in the prompt.", examined.cite())
+
+
+def _checks_routing(grader: Grader) -> bool:
+    return isinstance(grader, SkillUsed | AgentUsed | SkillsUnused) or getattr(grader, "tool", None) == "Skill"
+
+
+def _leans_on_mocks(examined: Examined) -> bool:
+    """A mocked server may hold what the prompt speaks of. A suite's mocks are every case's, needed or not."""
+    case = examined.case
+    if not case.mocks:
+        return False
+    has_its_own = case.locate(Path("mocks")).is_dir()
+    return has_its_own or any("mock_calls" in targets_of(each) or "mcp__" in repr(each) for each in case.graders)
+
+
+def _things_to_read(examined: Examined) -> Iterator[str]:
+    prompt = examined.case.prompt
+    own = {file.path.name for file in examined.subject.files} if examined.subject else set()
+    for path in _READS_A_FILE.findall(prompt):
+        if PurePosixPath(path).name not in own and not _A_FRAMEWORK.fullmatch(path):
+            yield path
+    yield from (found[0] for found in _THE_PROJECT.finditer(prompt))
 
 
 def judge_for_regex(examined: Examined) -> Iterator[Fault]:
@@ -80,47 +123,18 @@ def judge_for_regex(examined: Examined) -> Iterator[Fault]:
 
 def compound_criterion(examined: Examined) -> Iterator[Fault]:
     for grader, criterion, at in examined.criteria:
-        # The context before "PASS if", and the FAIL paragraph that restates it, are no further claims.
-        claim = re.split(r"\bFAIL if\b", re.split(r"\bPASS if\b", criterion.text, maxsplit=1)[-1])[0]
-        claim = re.sub(rf"\([^()]*\)|{_QUOTE}|(for example|such as|e\.g\.)[^.\n]*", "", claim)
-        offers_a_choice = re.search(r"\b(any|one|either) of\b|\beither\b", claim)
-        bullets = len(re.findall(r"^\s*(?:[-*]|\d+[.)])\s", claim, re.MULTILINE))
-        joined = 1 + len(
-            re.findall(r";|\band\b|,\s+(?!and\b|or\b)\w+s (?:the|a|an|no|each|every|what|that|how)\b", claim)
-        )
-        if not offers_a_choice and (bullets >= _CLAUSES - 1 or joined >= _CLAUSES):
-            message = f"One verdict of `{grader.name}` decides about {bullets if bullets > 2 else joined} claims, and cannot say which failed."
+        if count := _too_many_claims(criterion.text):
+            message = f"One verdict of `{grader.name}` decides about {count} claims, and cannot say which failed."
             yield examined.fault(message, "Make it a `rubric`, with a bullet for each claim.", at)
 
 
-def no_examples(examined: Examined) -> Iterator[Fault]:
-    folder = examined.case.origin.examples
-    for grader in examined.graders(JudgedGrader):  # type: ignore[type-abstract]
-        if "use" in examined.place(grader).key_lines:
-            continue  # A rubric that is kept in its own file has its examples there.
-        files = example_files(folder).get(grader.name or "", []) if folder else []
-        labels = {example.label for file in files for example in read_examples(file, Findings())}
-        if len(labels) < 2:
-            lacks = f"no `{({'pass', 'fail'} - labels).pop()}` examples" if labels else "no examples"
-            fix = f"Add good and bad replies to {folder / f'{grader.name}.yaml' if folder else 'it'}, and run `skilljudge calibrate`."
-            yield examined.fault(
-                f"`{grader.name}` has {lacks}, so nothing shows that the judge reads it right.",
-                fix,
-                examined.cite(grader),
-            )
-
-
-def broken_examples(examined: Examined) -> Iterator[Fault]:
-    folder, names = examined.case.origin.examples, {grader.name for grader in examined.case.graders}
-    for name, files in example_files(folder).items() if folder else ():
-        findings = Findings()
-        for file in files:
-            read_examples(file, findings)
-        if name not in names:
-            yield examined.fault(
-                f"These are examples for `{name}`, and the case has no such grader.",
-                "Rename the file.",
-                examined.texts.of(files[0]).cite(),
-            )
-        for problem in findings.problems:
-            yield examined.fault(problem.message, problem.fix, examined.texts.of(Path(problem.path)).cite(problem.line))
+def _too_many_claims(text: str) -> int | None:
+    """The context before "PASS if", and the FAIL paragraph that restates it, are no further claims."""
+    claim = re.split(r"\bPASS (?:only )?if\b", text, maxsplit=1)[-1].partition("FAIL if")[0]
+    claim = _AN_ASIDE.sub("", claim)
+    if _A_CHOICE.search(claim):
+        return None
+    if (bullets := len(_A_BULLET.findall(claim))) >= _MANY_BULLETS:
+        return bullets
+    clauses = 1 + len(_A_FURTHER_CLAUSE.findall(claim))
+    return clauses if clauses >= _MANY_CLAUSES else None

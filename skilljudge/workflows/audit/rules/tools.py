@@ -1,122 +1,114 @@
 """Graders that wait for a call that cannot come."""
 
+import difflib
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from skilljudge.graders.base import Grader
-from skilljudge.graders.file_exists import FileExists
-from skilljudge.graders.reads import targets_of
-from skilljudge.graders.selection import CallSelection
-from skilljudge.graders.tool_order import ToolOrder
-from skilljudge.graders.tool_used import ToolUsed
-from skilljudge.js import glob_matches
-from skilljudge.reading.validation import closest
 from skilljudge.workflows.audit.examined import TYPED_COMMAND, Examined, Fault, demands, selects
+from skilljudge.workflows.audit.rules.grader_parts import calls_of, selections_of
 
 BUILT_IN_TOOLS = (
-    *("Agent", "AskUserQuestion", "Bash", "CronCreate", "CronDelete", "CronList", "Edit", "EnterPlanMode"),
-    *("EnterWorktree", "ExitPlanMode", "ExitWorktree", "Glob", "Grep", "ListAgents", "Monitor", "MultiEdit"),
-    *("NotebookEdit", "PowerShell", "Read", "ReportFindings", "ScheduleWakeup", "SendMessage", "Skill", "TaskCreate"),
+    *("Agent", "AskUserQuestion", "Bash", "BashOutput", "CronCreate", "CronDelete", "CronList", "Edit"),
+    *("EnterPlanMode", "EnterWorktree", "ExitPlanMode", "ExitWorktree", "Glob", "Grep", "KillShell", "LS", "LSP"),
+    *("ListAgents", "ListMcpResourcesTool", "Monitor", "MultiEdit", "NotebookEdit", "NotebookRead", "PowerShell"),
+    *("Read", "ReadMcpResourceTool", "ReportFindings", "ScheduleWakeup", "SendMessage", "Skill", "TaskCreate"),
     *("TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TodoWrite", "ToolSearch", "WebFetch"),
     *("WebSearch", "Workflow", "Write"),
 )
 _BY_LOWER_CASE = {tool.lower(): tool for tool in BUILT_IN_TOOLS}
+_A_TYPO = 0.85
+
+
+class _Reason(NamedTuple):
+    message: str
+    fix: str
+    is_certain: bool = True
 
 
 def uncallable_tool(examined: Examined) -> Iterator[Fault]:
-    """Only native cases, which are sure to be run by Claude Code."""
+    """Only native cases, which are written for Claude Code."""
     for grader in examined.case.graders if examined.is_native else ():
         for key, tool in _tools_of(grader):
-            is_a_glob = not isinstance(grader, ToolUsed | ToolOrder) and re.search(r"[*?\[]", tool)
-            if not is_a_glob and (found := _why_never(examined, tool, demands(grader))):
-                fault = examined.fault(*found, examined.cite(grader, key), of=grader)
-                # The CLI also accepts the old name, so a call by it is unlikely, and not impossible.
-                yield fault._replace(only_weakens=fault.only_weakens or tool == "Task")
+            if reason := _why_never(examined, tool, demands(grader)):
+                fault = examined.fault(reason.message, reason.fix, examined.cite(grader, key), of=grader)
+                yield fault.milder_if(not reason.is_certain)
 
 
 def _tools_of(grader: Grader) -> Iterator[tuple[str, str]]:
-    if isinstance(grader, ToolUsed):
-        yield "tool", grader.tool
-    elif isinstance(grader, ToolOrder):
-        yield from (
-            (key, getattr(side, "tool", str(side)))
-            for key, side in (("before", grader.before), ("after", grader.after))
-        )
-    for each in (each for each in (grader, *targets_of(grader)) if isinstance(each, CallSelection)):
-        tools = [each.tool] if isinstance(each.tool, str) else each.tool
-        yield from (("tool" if isinstance(each, Grader) else "target", tool) for tool in tools if len(tools) == 1)
+    """Those that it names exactly, and with no alternative."""
+    yield from ((key, call.tool) for key, call in calls_of(grader, "tool"))
+    for selection in selections_of(grader):
+        tool, *others = [selection.tool] if isinstance(selection.tool, str) else selection.tool
+        if not others and not re.search(r"[*?\[]", tool):
+            yield "tool" if isinstance(selection, Grader) else "target", tool
 
 
-def _why_never(examined: Examined, tool: str, is_needed: bool) -> tuple[str, str] | None:
+def _why_never(examined: Examined, tool: str, is_needed: bool) -> _Reason | None:
     case = examined.case
     if re.search(r"[*|(,\s]", tool):
-        return (
-            f"`{tool}` is compared as one exact name, and no tool has it.",
-            "Name one tool, or use `tool_calls`, which takes globs and lists.",
-        )
+        fix = "Name one tool, or use `tool_calls`, which takes globs and lists."
+        return _Reason(f"`{tool}` is compared as one exact name, and no tool has it.", fix)
     if tool in case.disallowed_tools:
-        return f"The case removes {tool} with `disallowed_tools`.", "Allow it, or drop the grader."
+        return _Reason(f"The case removes {tool} with `disallowed_tools`.", "Allow it, or drop the grader.")
     if tool == "Task":
-        return "Subagent calls are recorded as `Agent`, though the start-up event lists `Task`.", "Write `Agent`."
+        # The CLI also accepts the old name, so a call by it is unlikely, and not impossible.
+        message = "Subagent calls are recorded as `Agent`, though the start-up event lists `Task`."
+        return _Reason(message, "Write `Agent`.", is_certain=False)
     if tool.startswith("mcp__"):
-        return _why_no_such_server_tool(examined, tool, is_needed)
-    if mock := next((mock for mock in case.mocks if mock.tool == tool), None):
-        return f"`{tool}` is only the end of the mocked tool's name.", f"Write `{mock.full_name}`."
-    if tool not in BUILT_IN_TOOLS and (meant := closest(tool, _BY_LOWER_CASE)) and len(tool) <= len(meant) + 2:
-        return f"There is no tool `{tool}`.", f"Did you mean `{_BY_LOWER_CASE[meant]}`?"
-    return None
+        return _why_no_server_tool(examined, tool, is_needed)
+    if mock := next((mock for mock in case.mocks if mock.tool == tool.rpartition("__")[2]), None):
+        return _Reason(f"`{tool}` is only the end of the mocked tool's name.", f"Write `{mock.full_name}`.")
+    return None if tool in BUILT_IN_TOOLS else _why_no_built_in(examined, tool)
 
 
-def _why_no_such_server_tool(examined: Examined, tool: str, is_needed: bool) -> tuple[str, str] | None:
-    mocks = examined.case.mocks
-    if mock := next((mock for mock in mocks if mock.answers(tool)), None):
-        is_misnamed = mock.plugin and tool != mock.full_name
-        return (
-            (f"The plugin's own server gives this tool another name than `{tool}`.", f"Write `{mock.full_name}`.")
-            if is_misnamed
-            else None
-        )
+def _why_no_built_in(examined: Examined, tool: str) -> _Reason | None:
+    """Without a plugin, the runs may come from another agent, with tools of its own."""
+    subject = examined.subject
+    if not subject or not subject.plugin:
+        meant = _BY_LOWER_CASE.get(tool.lower())
+        return _Reason(f"Claude Code has no tool `{tool}`.", f"Did you mean `{meant}`?", False) if meant else None
+    if meant := _misspelt(tool):
+        return _Reason(f"There is no tool `{tool}`.", f"Did you mean `{meant}`?")
+    if component := subject.named(tool, "skill") or subject.named(tool, "agent"):
+        return _Reason(f"`{tool}` is no tool, but a {component.kind}.", f"Use `type: {component.kind}_used`.")
+    if tool in examined.case.allowed_tools:
+        return None
+    return _Reason(f"`{tool}` is not a tool that Claude Code is known to have.", "Check the name.", is_certain=False)
+
+
+def _misspelt(tool: str) -> str | None:
+    """The built-in tool that differs only by case, a slip of the hand, or a word such as the `file` of `read_file`."""
+    plain = re.sub(r"[_-]|file|tool$", "", tool.lower())
+    swapped = [name for name in _BY_LOWER_CASE if sorted(name) == sorted(plain)]
+    alike = swapped or difflib.get_close_matches(plain[:100], _BY_LOWER_CASE, 1, _A_TYPO)
+    return _BY_LOWER_CASE[alike[0]] if alike else None
+
+
+def _why_no_server_tool(examined: Examined, tool: str, is_needed: bool) -> _Reason | None:
+    if mock := next((mock for mock in examined.case.mocks if mock.answers(tool)), None):
+        has_a_plugin = examined.subject and examined.subject.plugin
+        if tool == mock.full_name or not (mock.plugin or has_a_plugin):
+            return None
+        return _Reason(f"In a run this mocked tool has another name than `{tool}`.", f"Write `{mock.full_name}`.")
     if tool.count("__") < 2:
-        return f"`{tool}` names a server, and only a whole tool's name matches.", "Use `tool_calls` with a glob."
-    fix = f"Add `mocks/<server>/{tool.rpartition('__')[2]}.md`."
-    # Forbidding a tool that is not mocked is a fair guard against an attempt.
-    return (
-        (f"No mock serves `{tool}`, and a run starts no real server, so the tool does not exist.", fix)
-        if is_needed
-        else None
-    )
+        message = f"`{tool}` names a server, and only a whole tool's name matches."
+        return _Reason(message, "Use `tool_calls` with a glob.")
+    if not is_needed:
+        return None  # Forbidding a tool that is not mocked is a fair guard against an attempt.
+    message = f"No mock serves `{tool}`, so without real servers the agent is not offered it."
+    return _Reason(message, f"Add `mocks/<server>/{tool.rpartition('__')[2]}.md`.")
 
 
 def typed_command(examined: Examined) -> Iterator[Fault]:
-    typed = TYPED_COMMAND.match(examined.case.prompt)
-    component = typed and examined.subject and examined.subject.named(typed[1], "skill")
-    if not component or not examined.subject:
+    typed, subject = TYPED_COMMAND.match(examined.case.prompt), examined.subject
+    if not (typed and subject and (skill := subject.named(typed[1], "skill"))):
         return
-    others = [each for each in examined.subject.offered if each is not component and each.name in component.text]
-    for grader in examined.graders(ToolUsed):
-        if demands(grader) and selects(grader, component) and not any(selects(grader, other) for other in others):
-            message = f"A typed command leaves no `Skill` call, so `{grader.name}` fails though the skill loads."
-            yield examined.fault(
-                message, "Use `type: skill_used` in graders/extra/, or drop it.", examined.cite(grader, "tool")
-            )
-
-
-def unmakeable_file(examined: Examined) -> Iterator[Fault]:
-    case = examined.case
-    for grader in (
-        grader for grader in examined.graders(FileExists) if "*" not in grader.path and "?" not in grader.path
-    ):
-        script = examined.own_file(case.scaffold_script)
-        written = script and re.search(
-            rf"^[^#\n]*>\s*['\"]?(\./)?{re.escape(grader.path)}['\"]?(\s|$)", script.text, re.MULTILINE
-        )
-        is_scripted = written and script and not re.search(r"\b(cd|pushd|rm|mv|git)\s", script.text)
-        if is_scripted or any(glob_matches(grader.path, path) for path in examined.inputs):
-            message = f"{grader.path} is there before the run, and `file_exists` counts only new files."
-            yield examined.fault(
-                message, "Check its contents with a `file` target.", examined.cite(grader, "path"), of=grader
-            )
-    if {"Write", "Edit", "Bash"} <= {*case.disallowed_tools}:
-        for grader in (grader for grader in examined.graders(FileExists) if grader.exists):
-            message = "The case removes every tool that could make this file."
-            yield examined.fault(message, "Take `Write` out of `disallowed_tools`.", examined.cite(grader, "path"))
+    called_by_it = [each for each in subject.offered if each is not skill and each.name in skill.text]
+    for grader in filter(demands, examined.case.graders):
+        for key, call in calls_of(grader, "tool"):
+            if selects(call, skill) and not any(selects(call, other) for other in called_by_it):
+                message = f"A typed command leaves no `Skill` call, so `{grader.name}` fails though the skill loads."
+                fix = "Use `type: skill_used` in graders/extra/, or drop it."
+                yield examined.fault(message, fix, examined.cite(grader, key))

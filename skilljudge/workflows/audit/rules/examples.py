@@ -1,0 +1,36 @@
+"""Graders whose examples are missing or cannot be read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skilljudge.reading.findings import Findings
+from skilljudge.suites.example_files import example_files, read_examples
+from skilljudge.workflows.audit.examined import Examined, Fault
+
+
+def no_examples(examined: Examined) -> Iterator[Fault]:
+    folder = examined.case.origin.examples
+    for grader in examined.judged:
+        if "use" in examined.place(grader).key_lines:
+            continue  # A rubric that is kept in its own file has its examples there.
+        files = example_files(folder).get(grader.name or "", []) if folder else []
+        labels = {example.label for file in files for example in read_examples(file, Findings())}
+        if absent := {"pass", "fail"} - labels:
+            lacks = f"no `{absent.pop()}` examples" if labels else "no examples"
+            message = f"`{grader.name}` has {lacks}, so nothing shows that the judge reads it right."
+            where = folder / f"{grader.name}.yaml" if folder else "it"
+            fix = f"Add good and bad replies to {where}, and run `skilljudge calibrate`."
+            yield examined.fault(message, fix, examined.cite(grader))
+
+
+def broken_examples(examined: Examined) -> Iterator[Fault]:
+    origin, names = examined.case.origin, {grader.name for grader in examined.case.graders}
+    for name, files in example_files(origin.examples).items() if origin.examples else ():
+        if name not in names and not origin.shares_examples:
+            message = f"These are examples for `{name}`, and the case has no such grader."
+            yield examined.fault(message, "Rename the file.", examined.texts.of(files[0]).cite())
+        findings = Findings()
+        for file in files:
+            read_examples(file, findings)
+        for problem in findings.problems:
+            yield examined.fault(problem.message, problem.fix, examined.texts.of(Path(problem.path)).cite(problem.line))

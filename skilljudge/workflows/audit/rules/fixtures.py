@@ -1,0 +1,88 @@
+"""Fixtures and mocks that are not there, or will not be in a fresh clone."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from skilljudge.graders.baseline import Baseline
+from skilljudge.graders.reads import targets_of
+from skilljudge.process import run_program
+from skilljudge.workflows.audit.examined import Examined, Fault
+from skilljudge.workflows.audit.rules.workspace import starting_workspace
+from skilljudge.workflows.audit.scope import Scope
+from skilljudge.workflows.audit.texts import Text
+from skilljudge.workflows.live.provenance import mock_folders
+
+_FIXED_FIXTURE = re.compile(r"\{\{file:([^{}]+)\}\}")
+_LITTER = re.compile(
+    r"(^|/)(__pycache__|node_modules|\.venv|\.\w+_cache|\.replay)/|(\.DS_Store|Thumbs\.db|\.pyc|\.swp|~)$"
+)
+
+
+def missing_source(examined: Examined) -> Iterator[Fault]:
+    for path, at in starting_workspace(examined).missing:
+        message = f"The scaffold reads {path} from its own folder, and it is not there."
+        yield examined.fault(message, "Restore it, or correct the path.", at)
+
+
+def missing_mock(examined: Examined) -> Iterator[Fault]:
+    for grader in examined.case.graders:
+        if "mock_calls" in targets_of(grader) and not examined.case.mocks:
+            message = f"`{grader.name}` reads `mock_calls`, and the case has no mocks, so it can never pass."
+            yield examined.fault(message, "Add `mocks/<server>/<tool>.md`.", examined.cite(grader, "target", "focus"))
+    for folder in mock_folders(examined.case, examined.suite):
+        for path in sorted(folder.glob("*/*.md")):
+            yield from _missing_answers(examined.texts.of(path))
+
+
+def _missing_answers(mock: Text) -> Iterator[Fault]:
+    for found in _FIXED_FIXTURE.finditer(mock.text):
+        if not os.path.lexists(mock.path.parent / found[1].strip()):
+            message = f"This mock answers with {found[1]}, which does not exist, so each call fails."
+            yield Fault(None, message, "Add the file, or correct its path.", mock.cite_at(found.start()))
+
+
+def ignored_fixture(scope: Scope) -> Iterator[Fault]:
+    needed = {str(path.resolve()): (examined, path) for examined in scope.cases for path in _needed_files(examined)}
+    for name in sorted(needed.keys() & _ignored_by_git(list(needed), scope.evals.where)):
+        examined, path = needed[name]
+        message = "Git ignores this file, so a fresh clone runs the case without it."
+        yield examined.fault(message, f"Add it with `git add -f {path}`.", scope.texts.of(path).cite())
+
+
+def _needed_files(examined: Examined) -> Iterator[Path]:
+    case = examined.case
+    baselines = [Path(grader.baseline_file) for grader in examined.graders(Baseline)]
+    named = (examined.own_file(path) for path in (case.scaffold_script, case.history_file, *baselines))
+    yield from (file.path for file in named if file and file.text)
+    folders = [*map(case.locate, case.add_dirs), *mock_folders(case, examined.suite)]
+    inputs = set(examined.inputs.values())
+    for file in examined.fixtures:
+        is_handed_over = file in inputs or any(file.path.is_relative_to(folder) for folder in folders)
+        if (is_handed_over or _is_copied(examined, file.path)) and not _LITTER.search(file.path.as_posix()):
+            yield file.path
+
+
+def _is_copied(examined: Examined, path: Path) -> bool:
+    """Whether the scaffold names the file, or the folder of the case that holds it."""
+    script, home = examined.own_file(examined.case.scaffold_script), examined.case.origin.directory
+    if not (script and home and path.is_relative_to(home)):
+        return False
+    return f"/{path.relative_to(home).parts[0]}" in script.text
+
+
+def _ignored_by_git(paths: list[str], where: Path) -> list[str]:
+    """Nothing without git, or outside a repository. A file that is tracked is never ignored."""
+    if not paths:
+        return []
+    folder = (where if where.is_dir() else where.parent).resolve()
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--stdin", "-z"]
+    asked = b"".join(os.fsencode(path) + b"\0" for path in [str(folder), *paths])
+    try:
+        answer = run_program(command, cwd=folder, env=os.environ, timeout=20, stdin=asked).stdout
+    except OSError:
+        return []
+    ignored = [os.fsdecode(name) for name in answer.split(b"\0")]
+    # A suite that is ignored whole is a scratch copy, and no fixture of it is special.
+    return [] if str(folder) in ignored else ignored

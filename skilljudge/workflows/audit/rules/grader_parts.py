@@ -1,0 +1,45 @@
+"""The patterns and the choices of calls inside a grader, whatever its type."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skilljudge.graders.base import Grader
+from skilljudge.graders.json_value import Json
+from skilljudge.graders.reads import targets_of
+from skilljudge.graders.regex import Regex
+from skilljudge.graders.selection import CallSelection
+from skilljudge.graders.tool_order import ToolOrder
+from skilljudge.graders.tool_used import CallMatch, ToolUsed
+from skilljudge.js import Dialect
+
+
+class PlacedPattern(NamedTuple):
+    key: str
+    text: str
+    flags: str
+    dialect: Dialect
+
+
+def patterns_of(grader: Grader) -> Iterator[PlacedPattern]:
+    if isinstance(grader, Regex):
+        yield PlacedPattern("pattern", grader.pattern, grader.flags, grader.dialect)
+    elif isinstance(grader, Json) and grader.matches:
+        yield PlacedPattern("matches", grader.matches, grader.flags, grader.dialect)
+    elif isinstance(grader, ToolUsed | ToolOrder):
+        for key, call in calls_of(grader, "input_match"):
+            if call.input_match:
+                yield PlacedPattern(key, call.input_match, "", grader.dialect)
+    for selection in selections_of(grader):
+        yield from (PlacedPattern("where", text, "", selection.dialect) for text in selection.where.values())
+
+
+def calls_of(grader: Grader, key: str) -> list[tuple[str, CallMatch]]:
+    """A native grader's choices of calls, each with the key to cite: `key`, or its side of an order."""
+    if isinstance(grader, ToolOrder):
+        sides = (("before", grader.before), ("after", grader.after))
+        return [(name, CallMatch(tool=side) if isinstance(side, str) else side) for name, side in sides]
+    return [(key, grader)] if isinstance(grader, ToolUsed) else []
+
+
+def selections_of(grader: Grader) -> list[CallSelection]:
+    return [each for each in (grader, *targets_of(grader)) if isinstance(each, CallSelection)]

@@ -1,0 +1,67 @@
+"""A prompt that should fire a skill in one place, and should not in another."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skilljudge.graders.subject_used import AgentUsed, SkillUsed
+from skilljudge.suites.triggers import TriggerSet
+from skilljudge.workflows.audit.examined import Examined, Fault
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.scope import Scope
+from skilljudge.workflows.audit.texts import folded
+
+
+class _Label(NamedTuple):
+    case: str
+    prompt: str
+    skill: str | None
+    """None if the evals do not say which."""
+    should_fire: bool
+    at: Citation
+
+    def contradicts(self, other: "_Label") -> bool:
+        is_one_skill = self.skill == other.skill or None in (self.skill, other.skill)
+        return is_one_skill and self.should_fire != other.should_fire and self.at != other.at
+
+
+def prompt_key(prompt: str) -> str:
+    return folded(prompt).rstrip(".!?")
+
+
+def disagreeing_labels(scope: Scope) -> Iterator[Fault]:
+    seen: dict[str, list[_Label]] = {}
+    if beside := scope.evals.beside:
+        for label in _labels(scope, scope.examine(beside.suites), beside.trigger_sets):
+            seen.setdefault(prompt_key(label.prompt), []).append(label)
+    for label in _labels(scope, scope.cases, scope.trigger_sets):
+        earlier = seen.setdefault(prompt_key(label.prompt), [])
+        if other := next(filter(label.contradicts, earlier), None):
+            here, there = ("should", "should not") if label.should_fire else ("should not", "should")
+            message = f"This prompt {here} fire the skill here, and {there} at {other.at}."
+            yield Fault(label.case, message, "Decide which is right, and change the other.", label.at, other.at)
+        earlier.append(label)
+
+
+def _labels(scope: Scope, cases: list[Examined], sets: list[TriggerSet]) -> Iterator[_Label]:
+    for examined in (each for each in cases if not each.case.history_file):
+        for skill, should in _expectations(examined):
+            yield _Label(examined.case.name, examined.case.prompt, skill, should, examined.cite())
+    for each in sets:
+        for query in each.queries:
+            skill = _bare(query.skill or each.skill or "") or None
+            yield _Label(query.name, query.query, skill, query.should_trigger, scope.cite_query(query, each))
+
+
+def _expectations(examined: Examined) -> list[tuple[str | None, bool]]:
+    named: list[tuple[str | None, bool]] = [(each.name, should) for each, should in examined.expects]
+    named += [(_bare(grader.skill), grader.used) for grader in examined.graders(SkillUsed)]
+    named += [(_bare(grader.agent), grader.used) for grader in examined.graders(AgentUsed)]
+    if named:
+        return list(dict.fromkeys(named))
+    # A case that names no skill is there to exercise the subject's only one, unless it forbids a load.
+    skills = [each.name for each in examined.subject.own if each.kind == "skill"] if examined.subject else []
+    return [(next(iter(skills), None), not examined.is_negative)] if len(skills) <= 1 else []
+
+
+def _bare(name: str) -> str:
+    return name.rpartition(":")[2]

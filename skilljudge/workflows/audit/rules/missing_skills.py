@@ -1,0 +1,154 @@
+"""Evals that name a skill or an agent that the subject no longer has."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skilljudge.graders.base import Grader
+from skilljudge.graders.subject_used import AgentUsed, SkillUsed
+from skilljudge.reading.validation import closest, suggestion
+from skilljudge.suites.triggers import Query, TriggerSet
+from skilljudge.workflows.audit.examined import KIND_LOADED_BY, TYPED_COMMAND, Examined, Fault, selects
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.rules.grader_parts import calls_of
+from skilljudge.workflows.audit.rules.sentences import about_what_exists
+from skilljudge.workflows.audit.scope import Scope
+from skilljudge.workflows.audit.subject_text import SubjectText
+
+BUILT_IN = {
+    "skill": (
+        *("batch", "claude-api", "code-review", "dataviz", "debug", "deep-research", "doctor", "init", "loop"),
+        *("plugin-authoring", "review", "run", "security-review", "simplify", "update-config", "verify"),
+    ),
+    "agent": ("claude", "claude-code-guide", "Explore", "general-purpose", "Plan", "statusline-setup"),
+}
+_AFTER_THE_KEY = re.compile(r'(?:skill|subagent_type)\\?"(?:\\s[*?])?:(?:\\s[*?]| \??)?\\?"(.*)')
+_ANY_PREFIX = re.compile(r'^(?:\((?:\?:)?(?:\[[^\]]+\]|\\w|\.)[+*]:\)\?|(?:\[\^"\]|\.)[*+]:?)')
+_OPTIONAL_PREFIX = re.compile(r"^\((?:\?:)?([\w-]+:)\)\?")
+_A_NAME = re.compile(r"[a-z][\w-]*(:[\w-]+)?", re.IGNORECASE)
+_A_TARGET = re.compile(r'"(skill|agent)File"\s*:\s*"([^"]+)"')
+
+
+class _Mention(NamedTuple):
+    name: str
+    kind: str
+    at: Citation
+    grader: Grader | None = None
+    is_certain: bool = True
+
+
+def in_case(examined: Examined) -> Iterator[Fault]:
+    if not (subject := examined.subject):
+        return
+    mentions = [*_in_graders(examined), *_in_calls(examined, subject), *_in_criteria(examined, subject)]
+    named = {mention.name for mention in mentions}
+    mentions += [each for each in (*_in_prompt(examined, subject), *_in_entry(examined)) if each.name not in named]
+    has_other_plugins = len(examined.case.plugins) > 1
+    for name, kind, at, grader, is_certain in mentions:
+        may_be_anothers = has_other_plugins and not (subject.plugin and name.startswith(f"{subject.plugin.name}:"))
+        if _is_gone(subject, name, kind) and not may_be_anothers:
+            message, fix, nearest = _no_such(subject, name, kind)
+            yield examined.fault(message, fix, at, nearest, of=grader).milder_if(not is_certain)
+
+
+def in_trigger_sets(scope: Scope) -> Iterator[Fault]:
+    for each in scope.trigger_sets:
+        subject = scope.subject_at(each.subject)
+        firsts = {query.skill or each.skill: query for query in reversed(each.queries) if query.should_trigger}
+        for name, query in firsts.items():
+            if name and subject and not subject.named(name, "agent") and _is_gone(subject, name, "skill"):
+                message, fix, nearest = _no_such(subject, name, "skill")
+                yield Fault(query.name, message, fix, _cite_name(scope, each, query, name), nearest)
+
+
+def _cite_name(scope: Scope, trigger_set: TriggerSet, query: Query, name: str) -> Citation:
+    file = scope.texts.of(trigger_set.path)
+    index = file.text.find(f'"{name}"')
+    return file.cite_at(index) if index >= 0 else scope.cite_query(query, trigger_set)
+
+
+def _in_graders(examined: Examined) -> Iterator[_Mention]:
+    for grader in examined.case.graders:
+        if isinstance(grader, SkillUsed):
+            yield _Mention(grader.skill, "skill", examined.cite(grader, "skill"), grader)
+        elif isinstance(grader, AgentUsed):
+            yield _Mention(grader.agent, "agent", examined.cite(grader, "agent"), grader)
+
+
+def _in_calls(examined: Examined, subject: SubjectText) -> Iterator[_Mention]:
+    for grader in examined.case.graders:
+        for key, call in calls_of(grader, "input_match"):
+            kind, pattern = KIND_LOADED_BY.get(call.tool), call.input_match or ""
+            if not kind or not (name := _name_in(pattern)) or any(selects(call, each) for each in subject.offered):
+                continue
+            at = examined.cite(grader, key)
+            if ":" in name or _AFTER_THE_KEY.search(pattern):
+                yield _Mention(name, kind, at, grader)
+            elif _may_be_a_name(examined, name, kind):
+                yield _Mention(name, kind, at, grader, is_certain=not examined.is_given(name))
+
+
+def _name_in(pattern: str) -> str | None:
+    """The one word that the pattern looks for."""
+    keyed = _AFTER_THE_KEY.search(pattern)
+    rest = re.sub(r'^\\?"|\\?"$|\\b|\\(?=[-:])', "", keyed[1] if keyed else pattern)
+    rest = _OPTIONAL_PREFIX.sub(r"\1", _ANY_PREFIX.sub("", rest))
+    return rest if _A_NAME.fullmatch(rest) else None
+
+
+def _may_be_a_name(examined: Examined, word: str, kind: str) -> bool:
+    """A bare word may instead be looked for in a skill's arguments, or in an agent's brief."""
+    is_named_elsewhere = any(each.kind == kind and should for each, should in examined.expects)
+    looks_like_one = re.fullmatch(r"[a-z-]+", word) and (kind == "skill" or "-" in word)
+    return bool(looks_like_one) and not is_named_elsewhere
+
+
+def _in_criteria(examined: Examined, subject: SubjectText) -> Iterator[_Mention]:
+    if not subject.plugin:
+        return
+    full_name = re.compile(rf"(?<![\w-]){re.escape(subject.plugin.name)}:[a-z][\w-]*")
+    for _, criterion, at in examined.criteria:
+        text = about_what_exists(criterion.text)
+        for name in full_name.findall(text):
+            kind = "agent" if "agent" in text else "skill"
+            if not (subject.named(name, "skill") or subject.named(name, "agent") or examined.is_given(name)):
+                yield _Mention(name, kind, at)
+
+
+def _in_prompt(examined: Examined, subject: SubjectText) -> Iterator[_Mention]:
+    """A command with no prefix may be one of Claude Code's own."""
+    typed = TYPED_COMMAND.match(examined.case.prompt)
+    if typed and (":" in typed[1] or _resembles_one(subject, typed[1])):
+        yield _Mention(typed[1], "skill", examined.cite(), is_certain=not examined.is_negative)
+
+
+def _in_entry(examined: Examined) -> Iterator[_Mention]:
+    """A Skillwalker test's target."""
+    if entry := examined.case.origin.entry:
+        file = examined.texts.of(entry.path)
+        for line in {entry.key_lines[key] for key in ("skillFile", "agentFile") if key in entry.key_lines}:
+            targets = _A_TARGET.findall(file.line(line))
+            if len(targets) == 1:
+                yield _Mention(targets[0][1], targets[0][0], file.cite(line))
+
+
+def _is_gone(subject: SubjectText, name: str, kind: str) -> bool:
+    """A run has only the plugin's own and the built-in ones. Beside a bare skill, others may be installed."""
+    plugin, colon, bare = name.removeprefix("/").rpartition(":")
+    if subject.named(name, kind) or (not colon and bare in BUILT_IN[kind]):
+        return False
+    if subject.plugin:
+        return not colon or plugin == subject.plugin.name or subject.named(bare, kind) is not None
+    return _resembles_one(subject, bare)
+
+
+def _resembles_one(subject: SubjectText, name: str) -> bool:
+    return closest(name, [each.name for each in subject.own]) is not None
+
+
+def _no_such(subject: SubjectText, name: str, kind: str) -> tuple[str, str, Citation]:
+    """The message, the fix, and the nearest one that it has."""
+    alike = {each.full_name: each for each in subject.offered if each.kind == kind}
+    fix = suggestion(name, alike) if alike else "Restore it, or drop the check."
+    nearest = alike.get(closest(name, alike) or "") or [*alike.values(), *subject.offered][0]
+    return f"The subject has no {kind} `{name}`.", fix, subject.cite(nearest)

@@ -1,0 +1,89 @@
+"""Evals that expect wording, or an output file, that nothing asks the agent for any more."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from skilljudge.graders.file_exists import FileExists
+from skilljudge.graders.regex import Regex
+from skilljudge.graders.rubric import Rubric
+from skilljudge.graders.targets import File
+from skilljudge.workflows.audit.examined import (
+    Examined,
+    Fault,
+    demands,
+)
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.rules.sentences import assertions_in
+from skilljudge.workflows.audit.subject_text import SubjectText
+
+_QUOTED = re.compile(r'"([^"\n]{6,120})"|“([^”\n]{6,120})”|`([^`\n]{6,120})`|(?<!\w)\'([^\'\n]{6,120})\'(?!\w)')
+_WORDING = re.compile(r"#+ [^\W\d][\w -]+|[^\W\d_]+([ -][^\W\d_]+)+[.:]?|[^\W\d_]{4,}:|[A-Z_]{6,}")
+"""A heading or a set phrase, which a skill would dictate, unlike code or a figure, which the agent works out."""
+_METACHARACTER = re.compile(r"(?<!\\)[|*+?(\[{]|\\[a-zA-Z]")
+_PLACEHOLDER = r"(?:[}>*\]]|\$\w+|\b(?:YY|MM|DD|NN|XX)+|\b(?:NAME|SLUG|TITLE|DATE|VERSION|ID))"
+
+
+def threshold_out_of_reach(examined: Examined) -> Iterator[Fault]:
+    """A rubric's criteria on a file earn nothing if the file is not made, and nothing asks for this one."""
+    if not (subject := examined.subject) or examined.lacks_fixtures:
+        return
+    for rubric in examined.graders(Rubric):
+        placed = [each for each in examined.criteria if each.grader is rubric]
+        lost = [each for each in placed if not _is_asked_for(examined, subject, each.criterion.section)]
+        if not lost:
+            continue
+        best = 1 - sum(each.criterion.weight for each in lost) / sum(each.criterion.weight for each in placed)
+        if best < rubric.threshold - 1e-9 or any(each.criterion.required for each in lost):
+            message = (
+                f"Neither the subject nor the prompt names {lost[0].criterion.section}, "
+                f"and without it `{rubric.name}` cannot pass: it reaches {best:.2f} at best."
+            )
+            fix = "Name the file that the subject writes now."
+            yield examined.fault(message, fix, lost[0].at, subject.cite(subject.own[0]))
+
+
+def _is_asked_for(examined: Examined, subject: SubjectText, path: str | None) -> bool:
+    if path is None or path in examined.inputs:
+        return True
+    file = PurePosixPath(path)
+    texts = [examined.case.prompt, *(each.text for each in (*subject.instructions, *examined.fixtures))]
+    templated = re.compile(rf"{_PLACEHOLDER}{re.escape(file.suffix)}\b")
+    return any(file.stem.casefold() in text.casefold() or templated.search(text) for text in texts)
+
+
+def stale_quote(examined: Examined) -> Iterator[Fault]:
+    subject = examined.subject
+    if not subject or examined.lacks_fixtures or examined.is_negative:
+        return
+    expected = [*_quoted(examined), *_searched_for(examined)]
+    stale = [(text, at) for text, at in expected if not examined.is_given(text) and not subject.says(text)]
+    stale += [(path, at) for path, at in _files(examined) if not _is_asked_for(examined, subject, path)]
+    for text, at in stale:
+        message = f'"{text}" is expected here, and is not in the subject, the prompt or the fixtures.'
+        component = next((each for each, _ in examined.expects), subject.own[0])
+        fix = "If the subject used to say this, expect what it says now."
+        yield examined.fault(message, fix, at, subject.cite(component))
+
+
+def _quoted(examined: Examined) -> Iterator[tuple[str, Citation]]:
+    for _, criterion, at in examined.criteria:
+        for sentence in assertions_in(criterion.text):
+            quotes = ("".join(groups).strip() for groups in _QUOTED.findall(sentence))
+            yield from ((quote.strip(".,:"), at) for quote in quotes if _WORDING.fullmatch(quote))
+
+
+def _searched_for(examined: Examined) -> Iterator[tuple[str, Citation]]:
+    for grader in filter(demands, examined.graders(Regex)):
+        bare = re.sub(r"\\s[+*]?", " ", re.sub(r"^\^|\$$|\\b|\\\*", "", grader.pattern))
+        text = bare.replace("\\", "").strip()
+        if grader.target != "mock_calls" and not _METACHARACTER.search(bare) and _WORDING.fullmatch(text):
+            yield text, examined.cite(grader, "pattern")
+
+
+def _files(examined: Examined) -> Iterator[tuple[str, Citation]]:
+    for grader in examined.case.graders:
+        if isinstance(grader, FileExists) and grader.exists and re.fullmatch(r"[\w./-]+", grader.path):
+            yield grader.path, examined.cite(grader, "path")
+        elif isinstance(grader, Regex) and isinstance(grader.target, File) and "*" not in grader.target.path:
+            yield grader.target.path, examined.cite(grader, "target")

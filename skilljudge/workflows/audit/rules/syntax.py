@@ -1,0 +1,106 @@
+"""Patterns and paths that are invalid, or are not read as their author meant."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from skilljudge.errors import GradingError
+from skilljudge.graders.base import Grader
+from skilljudge.graders.file_exists import FileExists
+from skilljudge.graders.reads import REPLY_TARGETS, targets_of
+from skilljudge.graders.regex import Regex
+from skilljudge.graders.targets import File, Glob
+from skilljudge.graders.tool_used import ToolUsed
+from skilljudge.js import compile_pattern
+from skilljudge.workflows.audit.examined import (
+    Examined,
+    Fault,
+)
+from skilljudge.workflows.audit.rules.grader_parts import PlacedPattern, patterns_of
+
+_GLOB_SYNTAX = {
+    r"\{[^{}]*,[^{}]*\}": ("braces", "Write one grader for each choice, or match `files` with a regex."),
+    r"\[!?\w-\w[^\]]*\]|\[[a-z][A-Z]\]|\[[A-Z][a-z]\]": ("brackets", "Use `?` or `*`, or match `files` with a regex."),
+    r"^!": ("a leading `!`", "Use `exists: false`."),
+    r"^(\.{0,2}|~)/|^\$": ("that start", "Give the path from the workspace, without a prefix."),
+    r"\\|^\^|\$$|\(\w+\|[\w|]+\)": ("a backslash or regex syntax", "Use only `/`, `?`, `*` and `**`."),
+    r"/$": ("a final slash", "End it with `**`: only files count."),
+}
+_UNESCAPED = r"(?<!\\)(?:\\\\)*"
+_OTHER_DIALECTS = {
+    rf"{_UNESCAPED}\\[AZz]": "Use `^` or `$`.",
+    rf"{_UNESCAPED}\\[hRKQ]": "Spell out what it stands for.",
+    rf"{_UNESCAPED}\\(?:[pP]\{{\w[\w=]*|u\{{\w\w+)\}}": "Add the `u` flag, where there are flags.",
+    r"\[\[:\w+:\]": "Use a range such as `[A-Za-z]`.",
+    rf"{_UNESCAPED}\{{,\d+\}}": "Write `{0,n}`.",
+    r"^/(?:[^/\\]|\\.)+/(?:[gim]|gi|ig|gm|im|mi|is|gim)$": "Leave out the slashes, and give the flags as `flags`.",
+}
+_PYTHON_GROUP = re.compile(r"\(\?(P|[imsx]+\)|#|>)")
+_SPACED_KEY = re.compile(r'\w\\?": (?![?*{])')
+_DOUBLED_ESCAPE = re.compile(r"(?<!\\)\\\\[dsw][+*{]")
+_OPTIONAL_PARTS = re.compile(r"\||\(\?<?!|\)[?*]")
+
+
+def invalid_pattern(examined: Examined) -> Iterator[Fault]:
+    for grader in examined.case.graders:
+        for pattern in patterns_of(grader):
+            try:
+                compile_pattern(pattern.text, pattern.flags, pattern.dialect)
+            except GradingError as error:
+                yield _invalid(examined, grader, pattern, error)
+
+
+def _invalid(examined: Examined, grader: Grader, pattern: PlacedPattern, error: GradingError) -> Fault:
+    fix = "Correct it."
+    if pattern.dialect == "javascript" and _PYTHON_GROUP.search(pattern.text):
+        fix = "Patterns are JavaScript: give flags as `flags`, and name a group `(?<name>…)`."
+    # The pattern of a `tool_used` goes unread while no call has the tool's name.
+    can_pass = isinstance(grader, ToolUsed) and grader.min == 0
+    effect = "cannot be graded once the tool is called" if can_pass else "can never be graded"
+    fault = examined.fault(f"`{grader.name}` {effect}. {error}", fix, examined.cite(grader, pattern.key))
+    return fault.milder_if(can_pass)
+
+
+def literal_syntax(examined: Examined) -> Iterator[Fault]:
+    for grader in examined.case.graders:
+        for pattern in patterns_of(grader):
+            for why, fix in _misreadings(grader, pattern):
+                message = f"{why}, so `{grader.name}` looks for something else."
+                fault = examined.fault(message, fix, examined.cite(grader, pattern.key), of=grader)
+                # The rest of the pattern may still match, and then it is only a weaker check.
+                yield fault.milder_if(_OPTIONAL_PARTS.search(pattern.text) and not pattern.text.startswith("/"))
+        yield from _literal_globs(examined, grader)
+        yield from _unreachable_files(examined, grader)
+
+
+def _misreadings(grader: Grader, pattern: PlacedPattern) -> Iterator[tuple[str, str]]:
+    if pattern.dialect == "javascript" and not {*pattern.flags} & {"u", "v"}:
+        for syntax, fix in _OTHER_DIALECTS.items():
+            if found := re.search(syntax, pattern.text):
+                yield f"JavaScript reads `{found[0][:40]}` as plain text", fix
+    if "\b" in pattern.text:
+        yield "In double quotes `\\b` is a backspace", "Use single quotes, or write `\\\\b`."
+    target = grader.target if isinstance(grader, Regex) else None
+    is_on_json = pattern.key in ("input_match", "before", "after") or target in ("trace", "mock_calls")
+    if is_on_json and pattern.key != "where" and _SPACED_KEY.search(pattern.text):
+        yield "The JSON that is searched has no space after a key", "Write `\\s*` for the space."
+    if target in REPLY_TARGETS and (found := _DOUBLED_ESCAPE.search(pattern.text)):
+        yield f"`{found[0][:-1]}` is a backslash and a letter", "Use one backslash, except in double quotes."
+
+
+def _literal_globs(examined: Examined, grader: Grader) -> Iterator[Fault]:
+    globs = [each.path for each in (grader, *targets_of(grader)) if isinstance(each, FileExists | Glob)]
+    for glob, (syntax, (what, fix)) in itertools.product(globs, _GLOB_SYNTAX.items()):
+        if re.search(syntax, glob):
+            message = f"A glob takes {what} literally, so `{glob}` matches only a file with that in its name."
+            at = examined.cite(grader, "path", "target", "focus")
+            yield examined.fault(message, fix, at, of=grader if isinstance(grader, FileExists) else None)
+
+
+def _unreachable_files(examined: Examined, grader: Grader) -> Iterator[Fault]:
+    for path in (target.path for target in targets_of(grader) if isinstance(target, File)):
+        at = examined.cite(grader, "target", "focus")
+        if "*" in path:
+            yield examined.fault(f"A file target takes no glob, so `{path}` is never found.", "Use `source: glob`.", at)
+        elif path.startswith(("/", "../", "~/")):
+            yield examined.fault(f"`{path}` is outside the workspace.", "Give a path inside it.", at)

@@ -1,0 +1,119 @@
+"""What a case's workspace starts with, as far as can be told without running its scaffold."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from skilljudge.reading.disk import leads_outside
+from skilljudge.workflows.audit.examined import Examined
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.texts import Text
+
+_HERE = "<here>"
+_THE_SCRIPT = r'"?\$(?:0|\{0\}|\{?BASH_SOURCE(?:\[0\])?\}?)"?'
+_ITS_FOLDER = re.compile(rf"\$\(dirname (?:-- )?{_THE_SCRIPT}\)|\$\{{0%/\*\}}")
+_FOLDER_VARIABLE = re.compile(rf'(\w+)="?(?:{_HERE}|\$\(cd "?{_HERE}"? && pwd(?: -P)?\))"?')
+_STATEMENT = re.compile(
+    r"^(?P<line>[^\n]*<<-?\s*['\"]?(?P<end>\w+)[^\n]*)\n(?P<body>.*?)^\t*(?P=end)$|^(?P<plain>[^\n]+)",
+    re.MULTILINE | re.DOTALL,
+)
+_INTO = r"""(?<!>)>\s*["']?(?:\./)?(?P<path>[\w.-][\w./-]*)["']?"""
+_HEREDOC = re.compile(rf"cat\s*(?:<<\S+\s*)?{_INTO}(?:\s*<<\s*\S+)?")
+_ECHO = re.compile(
+    rf"""(?:echo|printf)\s+(?:-[en]\s+)?(?P<quote>["'])(?P<text>(?:(?!(?P=quote)).)*)(?P=quote)\s*{_INTO}"""
+)
+_CHANGES_NO_FILE = re.compile(r"#.*|(?:set|mkdir|chmod|git (?:-c \S+ )*(?:init|add|commit|config|tag))\b[^;&|>]*")
+_READS_A_SOURCE = re.compile(rf'(?:cp|rsync|cat|source|bash|sh|\.)\s+(?:-\w+\s+)*"?{_HERE}"?/([\w./-]+)(?:/?\*|"|\s|$)')
+
+
+class Seed(NamedTuple):
+    """A file that is there before the run."""
+
+    text: str
+    source: Text
+    """The fixture that is copied, or the script that writes it."""
+    first_line: int = 1
+
+    def cite(self, line: int = 1) -> Citation:
+        return self.source.cite(self.first_line + line - 1)
+
+
+@dataclass
+class Workspace:
+    seeds: dict[str, Seed]
+    is_known: bool = True
+    """False once the script does something that is not understood here, which may change any file."""
+    missing: list[tuple[str, Citation]] = field(default_factory=list)
+    """What the script reads from its own folder, and is not there."""
+
+
+def starting_workspace(examined: Examined) -> Workspace:
+    workspace = Workspace({path: Seed(file.text, file) for path, file in examined.inputs.items()})
+    if script := examined.own_file(examined.case.scaffold_script):
+        _ScriptReader(examined, script, workspace).read()
+    workspace.is_known &= not examined.lacks_fixtures
+    return workspace
+
+
+@dataclass
+class _ScriptReader:
+    """Follows here-documents, `echo`, `printf` and `cp`."""
+
+    examined: Examined
+    script: Text
+    workspace: Workspace
+    variables: list[str] = field(default_factory=list)
+    """Those that hold the script's folder."""
+
+    def read(self) -> None:
+        for statement in _STATEMENT.finditer(self.script.text):
+            command = self._expanded((statement["line"] or statement["plain"]).rstrip())
+            line = self.script.text.count("\n", 0, statement.start()) + 1
+            self._check_source(command, line)
+            if not self._follow(command, statement["body"], line):
+                self.workspace.is_known = False
+
+    def _expanded(self, command: str) -> str:
+        for name in self.variables:
+            command = re.sub(rf"\$(?:{name}\b|\{{{name}\}})", _HERE, command)
+        return _ITS_FOLDER.sub(_HERE, command)
+
+    def _check_source(self, command: str, line: int) -> None:
+        """An indented command may be conditional, and one with `||` may fail."""
+        found = _READS_A_SOURCE.match(command)
+        if found and "||" not in command:
+            path = found[1].rpartition("/")[0] if found[0].endswith("*") else found[1]
+            if not os.path.lexists(self.script.path.parent / path):
+                self.workspace.missing.append((path, self.script.cite(line)))
+
+    def _follow(self, command: str, body: str | None, line: int) -> bool:
+        """Whether the command was understood."""
+        seeds = self.workspace.seeds
+        if body is not None and (found := _HEREDOC.fullmatch(command)):
+            seeds[found["path"]] = Seed(body, self.script, line + 1)
+            return "$(" not in body
+        if found := _ECHO.fullmatch(command):
+            seeds[found["path"]] = Seed(found["text"].replace("\\n", "\n"), self.script, line)
+            return "$" not in found["text"]
+        if found := _FOLDER_VARIABLE.fullmatch(command):
+            self.variables.append(found[1])
+            return True
+        return not command or bool(_CHANGES_NO_FILE.fullmatch(command)) or self._copy(command)
+
+    def _copy(self, command: str) -> bool:
+        words = [word for word in command.replace('"', "").split() if not word.startswith("-")]
+        if len(words) != 3 or words[0] != "cp" or not words[1].startswith(f"{_HERE}/") or "$" in command:
+            return False
+        given, into = words[1].removeprefix(f"{_HERE}/"), PurePosixPath(words[2])
+        name = given.removesuffix("/*")
+        source = self.script.path.parent / name
+        if leads_outside(self.script.path.parent, name) or not source.exists():
+            return False
+        # A name that ends like this is a folder, and what is copied goes inside it.
+        if not given.endswith(("/.", "/*")) and words[2].endswith((".", "/")):
+            into /= source.name
+        for file in self.examined.texts.under(source):
+            self.workspace.seeds[(into / file.path.relative_to(source)).as_posix()] = Seed(file.text, file)
+        return True
