@@ -110,6 +110,17 @@ def gives(text):
     return {"role": "tool", "tool_call_id": "a", "content": text}
 
 
+def completed(kind, **more):
+    return c.event("item_completed", item={"type": kind, "id": "c0", **more})
+
+
+def atif_result(of_the_step=None, **result):
+    made = [{"tool_call_id": "a", "function_name": "f"}]
+    return c.atif_of(
+        {"source": "agent", "tool_calls": made, "observation": {"results": [result]}, "extra": of_the_step}
+    )
+
+
 SHELL = {"type": "shell_call", "call_id": "c", "action": {"commands": ["ls"]}}
 TIMEOUT = {"type": "shell_call_output", "call_id": "c", "output": [{"outcome": {"type": "timeout"}}]}
 OLD_CALL = {"role": "assistant", "function_call": {"name": "f", "arguments": ""}}
@@ -123,6 +134,31 @@ POLL = call("write_stdin", "Chunk ID: 2\nProcess exited with code 2\nOutput:\n",
         ([uses("a", "a"), gives("Error: x"), gives("ok")], "f failed, f succeeded"),
         ([uses("a"), ASK, uses("a"), gives("ok")], "f unknown, f succeeded"),
         ([OLD_CALL, {"role": "function", "name": "f", "content": "ok"}], "f succeeded"),
+        ([uses("a"), {"role": "tool", "name": "f", "content": "Error: x"}], "f failed"),
+        ([{"role": "assistant", "tool_calls": [{"id": "a", "name": "f", "arguments": {}}]}, gives("")], "f succeeded"),
+        ([*c.codex_rollout(SAVE), completed("McpToolCall", result={"isError": True})], "Write failed"),
+        ([*c.codex_rollout(SAVE), completed("FileChange", status="declined")], "Write denied"),
+        ([*c.codex_rollout(SAVE), completed("CommandExecution", exit_code=0)], "Write succeeded"),
+        ([*c.codex_rollout(SAVE), c.event("exec_command_end", call_id="c0", exit_code=1)], "Write failed"),
+        *(
+            (c.gemini_session(call("run_shell_command", output)), f"run_shell_command {status}")
+            for output, status in [
+                ("Output: x\nSignal: 9", "failed"),
+                ("Output: x\nExit code: 0\nExit Code: 2", "failed"),
+                ("<untrusted_context>\nCommand was automatically cancelled", "failed"),
+                ("Output: x\nExit Code: 0\nSignal: (none)", "succeeded"),
+            ]
+        ),
+        *(
+            (atif_result(extra=extra), "f failed")
+            for extra in ({"error": "no"}, {"status": "FAILED"}, {"success": False}, {"exit_code": 2})
+        ),
+        (atif_result({"metadata": {"is_error": True}}), "f failed"),
+        (atif_result({"tool_call_details": {"a": {"metadata": {"exit_code": 1}}}}), "f failed"),
+        (atif_result(content="No.\n\n[error] tool reported failure"), "f failed"),
+        (atif_result(content="Permission to use f has been denied", extra={"tool_result_is_error": True}), "f denied"),
+        (atif_result(content="Error: the log's first line", extra={"tool_result_is_error": False}), "f succeeded"),
+        ([uses(""), {**gives("ok"), "tool_call_id": ""}], "f succeeded"),
         ([SHELL, TIMEOUT], "shell failed"),
         ([{**SHELL, "type": "local_shell_call", "status": "completed"}], "local_shell unknown"),
         ([{"type": "mcp_call", "name": "f", "arguments": "{}", "error": "no"}], "f failed"),
@@ -165,6 +201,8 @@ ACTS_IN_TEXT = {**SAYS, "observation": {"results": [{"content": "$ ls"}]}}
         c.codex_rollout(SAVE)[1:],
         c.codex_rollout(call("exec")),
         [*c.codex_rollout(), c.event("exec_command_end", call_id="lost")],
+        [*c.codex_rollout(), completed("CommandExecution")],
+        [c.GEMINI_HEADER, {"type": "gemini", "content": [{"functionCall": {"name": "Bash"}}, {"text": REPLY}]}],
         [c.gemini_stream()[0], *c.gemini_stream(SAVE)[4:]],
         c.atif_of(ACTS_IN_TEXT, SAYS),
         c.atif_of(ACTS_IN_TEXT, *c.atif(SAVE)["steps"]),
@@ -176,7 +214,17 @@ def test_calls_that_may_be_missing_are_never_no_calls(records):
     assert (run.ending, outcome(sj.ToolCalls(tool="Bash", scope="main", max=0), run)) == ("completed", "error")
 
 
-@pytest.mark.parametrize("records", [[ASK, ANSWER], {"model": "gpt", "messages": [ASK, ANSWER]}, c.atif_of(SAYS)])
+@pytest.mark.parametrize(
+    "records",
+    [
+        [ASK, ANSWER],
+        {"model": "gpt", "messages": [ASK, ANSWER]},
+        {"messages": [ASK], "choices": [{"message": ANSWER}]},
+        [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a.png"}}]}, ANSWER],
+        [{"id": "s", "timestamp": "t"}, *c.openai_responses()],
+        c.atif_of(SAYS),
+    ],
+)
 def test_a_conversation_of_text_alone_has_no_calls(records):
     assert outcome(NO_SHELL, load(records)) == "pass"
 
@@ -196,6 +244,8 @@ def gemini_error(kind):
     return [*c.gemini_stream()[:-1], {"type": "result", "status": "error", "error": {"type": kind, "message": "x"}}]
 
 
+USE_THEN_TEXT = {**ANSWER, "content": [{"type": "tool_use", "id": "a", "name": "f"}, {"type": "text", "text": "Wait."}]}
+_, FUNCTION_CALL, FUNCTION_OUTPUT, MESSAGE = c.openai_responses(SAVE)
 FINISH = {**SAYS, "tool_calls": [{"tool_call_id": "f", "function_name": "finish", "arguments": {}}]}
 
 
@@ -203,6 +253,14 @@ FINISH = {**SAYS, "tool_calls": [{"tool_call_id": "f", "function_name": "finish"
     ("records", "ending"),
     [
         ([ASK, ANSWER, ASK], "incomplete"),
+        ([ASK, USE_THEN_TEXT], "incomplete"),
+        ([USE_THEN_TEXT, {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]}], "incomplete"),
+        ([FUNCTION_CALL, MESSAGE, FUNCTION_OUTPUT], "incomplete"),
+        ({"output": [FUNCTION_CALL, MESSAGE]}, "incomplete"),
+        ({"choices": [{"message": ANSWER, "finish_reason": "tool_calls"}]}, "incomplete"),
+        ([ASK, {"role": "assistant", "content": None, "refusal": "No."}], "refused"),
+        (c.atif_of({**SAYS, "message": "API Error: 529", "model_name": "<synthetic>"}), "broken"),
+        (c.atif_of(SAYS, {**SAYS, "message": "No response requested.", "model_name": "<synthetic>"}), "completed"),
         ([ASK, ANSWER, {"type": "error", "error": {"type": "overloaded_error"}}], "broken"),
         ({"type": "message", **ANSWER, "stop_reason": "max_tokens"}, "incomplete"),
         ({"type": "message", **ANSWER, "stop_reason": "refusal"}, "refused"),
@@ -236,6 +294,7 @@ def test_endings(records, ending):
     [
         ({"version": 2, "eval": {}, "samples": []}, "Inspect"),
         ([ASK, {**ANSWER, "tool_calls": [{"function": "bash", "arguments": {}}]}], "Inspect"),
+        ({"object": "chat.completion.chunk", "choices": [{"delta": {}}]}, "chunks"),
         ({"resourceSpans": []}, "OpenTelemetry"),
         ([{"role": "model", "parts": []}], "Gemini API"),
         ({"response": "Hi", "stats": {}}, "Gemini CLI"),
@@ -263,6 +322,22 @@ def test_a_format_that_is_not_read_is_refused_by_name(records, name):
 )
 def test_other_agents_load_skills_their_own_way(records, expected):
     assert outcome(sj.SkillUsed(skill="notes", used=False), load(records)) == expected
+
+
+def test_a_gemini_checkpoint_changes_neither_the_calls_nor_the_reply():
+    made = (call("run_shell_command", "Output: a"), call("run_shell_command", "Output: b\nExit Code: 1"))
+    ask, act, reply = c.gemini_session(*made)["messages"]
+    results = [{"functionResponse": {"id": m["id"], **m["result"][0]["functionResponse"]}} for m in act["toolCalls"]]
+    synced = {
+        **act,
+        "content": [{"functionCall": {"id": m["id"], "name": m["name"]}} for m in act["toolCalls"]],
+        "toolCalls": [{**m, "result": results} for m in act["toolCalls"]],
+    }
+    summary = [{"id": "s1", "type": "user", "content": "So far…"}, {"id": "s2", "type": "gemini", "content": "Got it."}]
+    context = {"id": "x", "type": "user", "content": [{"text": "<session_context>"}]}
+    run = load([c.GEMINI_HEADER, ask, act, reply, {"$set": {"messages": [*summary, synced, reply]}}, context])
+    assert (run.ending, run.reply, run.transcript.missing_calls) == ("completed", REPLY, None)
+    assert [each.status for each in run.calls] == ["succeeded", "failed"]
 
 
 def test_a_claude_stream_imports_no_other_reader():

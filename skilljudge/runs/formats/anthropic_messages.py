@@ -2,7 +2,7 @@
 
 import msgspec
 
-from skilljudge.runs.formats.api_bodies import conclude, is_api_error, messages_in, parts_in, unwrapped
+from skilljudge.runs.formats.api_bodies import MID_TURN, conclude, is_api_error, messages_in, parts_in, unwrapped
 from skilljudge.runs.formats.conversation import CALL_BLOCKS, ApiMessage, Conversation
 from skilljudge.runs.formats.steps import ROLES, call_like_keys, note_delegation, note_unknown
 from skilljudge.runs.source import Json, Source
@@ -28,6 +28,8 @@ def read(source: Source) -> Transcript:
         stop_reason = "error" if is_api_error(record) else record.get("stop_reason")
         if stop_reason != "error":
             _add(conversation, record, str(place))
+        if stop_reason is None and any(part.get("type") in ("tool_use", "tool_result") for part in parts_in(record)):
+            stop_reason = MID_TURN
     note_delegation(conversation.finish())
     return conclude(transcript, stop_reason)
 

@@ -8,6 +8,8 @@ from skilljudge.runs.transcript import Ending, Transcript
 
 _CUT_SHORT: tuple[Ending, str] = ("incomplete", "The model's last answer was cut short.")
 _REFUSED: tuple[Ending, str] = ("refused", "The model refused.")
+MID_TURN = "tool_use"
+"""The stop reason of a model that has more to do, whatever text came last."""
 _STOP_REASONS = {
     **dict.fromkeys(("max_tokens", "length", "pause_turn", "model_context_window_exceeded"), _CUT_SHORT),
     **dict.fromkeys(("max_output_tokens", "incomplete", "in_progress", "queued", "cancelled"), _CUT_SHORT),
@@ -38,6 +40,15 @@ def unwrapped(records: list[Json], key: str) -> Iterator[Any]:
         yield from [{"role": "user", "content": held}] if isinstance(held, str) and key == "input" else held
 
 
+def request_and_response(records: list[Json], asked: str, answered: str) -> Iterator[Json]:
+    """The records, split in two where a log keeps a request and its response in one object."""
+    for record in records:
+        if "type" not in record and asked in record and answered in record:
+            yield from ({asked: record[asked]}, {key: value for key, value in record.items() if key != asked})
+        else:
+            yield record
+
+
 def is_api_error(record: Json) -> bool:
     """Whether the API sent this in place of an answer."""
     return bool(record.get("error")) and record.get("type") in (None, "error") and "role" not in record
@@ -49,4 +60,6 @@ def conclude(transcript: Transcript, stop_reason: Any) -> Transcript:
         transcript.end(*ending)
     else:
         transcript.infer_ending()
+        if stop_reason in (MID_TURN, "tool_calls", "function_call"):
+            transcript.stops_mid_turn()
     return transcript

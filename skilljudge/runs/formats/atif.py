@@ -2,11 +2,14 @@
 
 import re
 
+from skilljudge.runs.formats.conversation import DENIAL
+from skilljudge.runs.formats.outcomes import reports_failure
 from skilljudge.runs.formats.steps import Steps, decoded, number, output_text
 from skilljudge.runs.source import Json, Source
-from skilljudge.runs.transcript import Call, Role, Transcript
+from skilljudge.runs.transcript import Call, Role, Status, Transcript
 
 _ROLES: dict[str, Role] = {"system": "system", "user": "user", "agent": "assistant"}
+_FAILED = ("error", "failed", "failure")
 _FINISHING_TOOLS = ("finish", "mark_task_complete", "submit")
 _FINISHES_IN_TEXT = re.compile(r'"task_complete":\s*true|<task_complete>\s*true|<function=finish>')
 
@@ -55,7 +58,8 @@ def _results(step: Json) -> list[Json]:
 
 
 def _add_step(steps: Steps, step: Json, subagent: str | None) -> None:
-    steps.say(_ROLES[step["source"]], steps.text_of(step.get("message")), subagent)
+    role = "system" if _is_from_the_cli(step) else _ROLES[step["source"]]
+    steps.say(role, steps.text_of(step.get("message")), subagent)
     made, results = step.get("tool_calls") or [], _results(step)
     for call in made:
         steps.call(call.get("tool_call_id"), call.get("function_name"), decoded(call.get("arguments")), subagent)
@@ -63,17 +67,33 @@ def _add_step(steps: Steps, step: Json, subagent: str | None) -> None:
         # A result need not name its call. If there is one for each, they are in order.
         key = result.get("source_call_id") or (made[place].get("tool_call_id") if len(made) == len(results) else None)
         if key:
-            _answer(steps, key, result, (step.get("extra") or {}) if len(results) == 1 else {})
+            output = output_text(result.get("content"))
+            steps.answer(key, output, _flagged_status(output, _notes_on(result, key, step)))
         elif not made and step["source"] == "agent":
             steps.transcript.lacks_calls("A step has a result but no call: its action is only in its text.")
     if step.get("is_copied_context"):
         steps.transcript.lacks_calls("This continues another file, which has the earlier calls.")
 
 
-def _answer(steps: Steps, key: object, result: Json, of_the_step: Json) -> None:
-    output, extra = output_text(result.get("content")), {**of_the_step, **(result.get("extra") or {})}
-    flagged = extra.get("is_error") or extra.get("tool_result_is_error") or result.get("is_error")
-    steps.answer(key, output, "failed" if flagged else None)
+def _is_from_the_cli(step: Json) -> bool:
+    """Claude Code writes its own notices, such as an API error, as turns of this model."""
+    return step.get("model_name") == "<synthetic>"
+
+
+def _notes_on(result: Json, key: object, step: Json) -> list[Json]:
+    """The format has no flag for failure, and each of Harbor's converters keeps its own somewhere else."""
+    extra = step.get("extra") or {}
+    shared = [extra, extra.get("metadata")] if len(_results(step)) == 1 else []
+    notes = [result, result.get("extra"), (extra.get("tool_call_details") or {}).get(key), *shared]
+    return [note for note in notes if isinstance(note, dict)]
+
+
+def _flagged_status(output: str, notes: list[Json]) -> Status | None:
+    flags = [note.get("tool_result_is_error") for note in notes]
+    is_marked = any(flags) or output.endswith("[error] tool reported failure")
+    if is_marked or any(reports_failure(note) or str(note.get("status")).lower() in _FAILED for note in notes):
+        return "denied" if DENIAL.match(output) else "failed"
+    return "succeeded" if False in flags else None
 
 
 def _end(transcript: Transcript, trajectory: Json) -> None:
@@ -81,6 +101,8 @@ def _end(transcript: Transcript, trajectory: Json) -> None:
     turn: Json = next((step for step in reversed(trajectory["steps"]) if step["source"] != "system"), {})
     if following := trajectory.get("continued_trajectory_ref"):
         transcript.end("incomplete", f"The run continues in {following}.")
+    elif _is_from_the_cli(turn) and turn.get("message") != "No response requested.":
+        transcript.end("broken", f"The run failed: {turn.get('message')!s:.500}")
     elif isinstance(last, Call) and last.tool in _FINISHING_TOOLS and last.status != "failed":
         transcript.reply = transcript.last_message = last.argument("message") or transcript.reply
     else:

@@ -5,7 +5,7 @@ import re
 from skilljudge.runs.formats.openai_responses import add_item
 from skilljudge.runs.formats.steps import Steps, number
 from skilljudge.runs.source import Json, Source
-from skilljudge.runs.transcript import Call, Ending, Transcript
+from skilljudge.runs.transcript import Call, Ending, Status, Transcript
 
 _INJECTED = re.compile(
     r"\s*(<(environment_context|user_instructions|turn_aborted|skill|user_shell_command|subagent_notification)>"
@@ -13,6 +13,7 @@ _INJECTED = re.compile(
 )
 _STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
 _CALL_ENDS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end")
+_CALL_ITEMS = ("CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall")
 _SCRIPT_TOOLS = ("exec", "js_repl")
 
 
@@ -23,16 +24,15 @@ def recognises(record: Json) -> bool:
 
 def _is_old_header(record: Json) -> bool:
     """Early logs have a bare header, and then bare items."""
-    return "type" not in record and (
-        record.get("record_type") == "state" or record.keys() >= {"timestamp", "instructions"}
-    )
+    is_bare = record.keys() - {"git"} == {"id", "timestamp"} or record.keys() >= {"timestamp", "instructions"}
+    return "type" not in record and (is_bare or record.get("record_type") == "state")
 
 
 def read(source: Source) -> Transcript:
     rollout = _Rollout()
     for record in source.records:
         rollout.add(record)
-    transcript = rollout.steps.finish()
+    transcript = rollout.finish()
     if not any(record.get("type") == "session_meta" or _is_old_header(record) for record in source.records):
         transcript.lacks_calls("The log lacks its start.")
     if any(call.tool in _SCRIPT_TOOLS for call in rollout.steps.calls):
@@ -52,7 +52,8 @@ class _Rollout:
         self.ending: tuple[Ending, str] | None = None
         self.is_mid_turn = False
         self._call_ids: set[object] = set()
-        self._failed_ids: set[object] = set()
+        self._answered: dict[object, Call] = {}
+        self._ends: list[tuple[object, Json]] = []
         self._processes: dict[str, Call] = {}
 
     def add(self, record: Json) -> None:
@@ -67,6 +68,15 @@ class _Rollout:
             self.steps.skip(record)
         elif not _is_old_header(record):
             self._add_item(record)
+
+    def finish(self) -> Transcript:
+        """The event that ends a call may come before or after its items."""
+        for call_id, end in self._ends:
+            if call_id not in self._call_ids and end.get("source") != "user_shell":
+                self.steps.transcript.lacks_calls("The log has the end of a call that it does not hold.")
+            elif (call := self._answered.get(call_id)) and call.status == "succeeded":
+                call.status = _status_at(end)
+        return self.steps.finish()
 
     def _add_context(self, context: Json) -> None:
         for key in ("cwd", "model", "cli_version"):
@@ -87,8 +97,7 @@ class _Rollout:
                 self.is_mid_turn = phase != "final_answer"
 
     def _after_result(self, call: Call, call_id: object) -> None:
-        if call.status == "succeeded" and call_id in self._failed_ids:
-            call.status = "failed"
+        self._answered[call_id] = call
         if call.tool == "exec_command" and (running := _STILL_RUNNING.search(call.output[:300])):
             self._processes[running[1]] = call
         # A slow command's exit code comes in the result of a later poll.
@@ -109,11 +118,15 @@ class _Rollout:
         elif kind == "token_count" and isinstance(info := event.get("info"), dict):
             self.steps.transcript.usage.tokens = number(info.get("total_token_usage"), "total_tokens")
         elif kind in _CALL_ENDS:
-            self._note_end_of_call(event)
+            self._ends.append((event.get("call_id"), event))
+        elif kind == "item_completed" and (item := event.get("item") or {}).get("type") in _CALL_ITEMS:
+            self._ends.append((item.get("id", "unnamed"), item))
 
-    def _note_end_of_call(self, event: Json) -> None:
-        if event.get("call_id") not in self._call_ids and event.get("source") != "user_shell":
-            self.steps.transcript.lacks_calls("The log has the end of a call that it does not hold.")
-        result = event.get("result") or {}
-        if event.get("success") is False or "Err" in result or (result.get("Ok") or {}).get("isError"):
-            self._failed_ids.add(event.get("call_id"))
+
+def _status_at(end: Json) -> Status:
+    if end.get("status") == "declined":
+        return "denied"
+    result = end.get("result") or {}
+    is_an_error = "Err" in result or (result.get("Ok") or result).get("isError")
+    failed = is_an_error or end.get("success") is False or end.get("status") == "failed" or end.get("exit_code")
+    return "failed" if failed else "succeeded"

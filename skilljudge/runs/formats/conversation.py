@@ -8,7 +8,7 @@ from msgspec import Struct
 from skilljudge.runs.transcript import Call, Message, Transcript
 
 # Older versions of Claude Code mark a denial only in the result's text.
-_DENIAL = re.compile(
+DENIAL = re.compile(
     r"Permission (to use .{0,2000}? has been denied|prompt was aborted)|The user doesn't want to proceed"
     r"|Claude requested permissions? to",
     re.DOTALL,
@@ -163,7 +163,7 @@ class Conversation:
         if call.status == "denied":
             return
         if block.is_error or (isinstance(content, dict) and str(content.get("type")).endswith("_error")):
-            call.status = "denied" if _DENIAL.match(call.output) else "failed"
+            call.status = "denied" if DENIAL.match(call.output) else "failed"
             return
         call.status = "succeeded"
         if call.tool in _LOADING_TOOLS and isinstance(detail, ResultDetail):

@@ -9,6 +9,11 @@ from skilljudge.runs.source import Json, Source
 from skilljudge.runs.transcript import Call, Status, Transcript
 
 _DENIAL = re.compile(r"did not allow|user denied|denied by policy|requires user confirmation", re.IGNORECASE)
+_NEVER_FINISHED = re.compile(
+    r"(<untrusted_context>\n)?(Command (was (automatically )?cancelled|cancelled by user|terminated by signal"
+    r"|injection detected|failed:)|Blocked: command substitution)"
+)
+_BAD_END = re.compile(r"^(Exit Code|Signal): (-?[1-9]\d*|SIG[A-Z]+)$", re.MULTILINE)
 
 
 def recognises(record: Json) -> bool:
@@ -57,7 +62,10 @@ def _messages(records: list[Json]) -> list[Json]:
         else:
             is_header = "type" not in record and record.keys() & {"$set", "sessionId", "messages"}
             for message in record.get("$set", record).get("messages", ()) if is_header else [record]:
-                _update(by_id.setdefault(message.get("id") or len(by_id), {}), message)
+                key = message.get("id") or len(by_id)
+                if is_header and key in by_id:  # A checkpoint gives the order, and may put a summary first.
+                    by_id[key] = by_id.pop(key)
+                _update(by_id.setdefault(key, {}), message)
     return list(by_id.values())
 
 
@@ -79,18 +87,39 @@ def _update(message: Json, update: Json) -> None:
 
 
 def _add(steps: Steps, message: Json) -> None:
-    kind, content = message.get("type"), message.get("content")
+    kind = message.get("type")
     if kind in ("user", "gemini"):
-        # Newer versions repeat each result as a part of a user message.
-        parts = [p for p in content if "functionResponse" not in p] if isinstance(content, list) else content
-        if parts and not message.get("rewound"):
-            steps.say("user" if kind == "user" else "assistant", steps.text_of(parts))
+        if (parts := _own_parts(message)) and not message.get("rewound"):
+            text = steps.text_of(parts)
+            is_injected = text.lstrip().startswith(("<session_context>", "<hook_context>"))
+            steps.say("assistant" if kind == "gemini" else "system" if is_injected else "user", text)
         for made in message["toolCalls"]:
             call = steps.call(None, made.get("name"), made.get("args"))
-            call.output = _result_text(made.get("result"))
+            call.output = _result_text(_own_result(made))
             call.status = call_status(call, made.get("status"))
     elif kind not in ("info", "warning", "error") or message["toolCalls"]:
         steps.skip(message)
+
+
+def _own_parts(message: Json) -> Any:
+    """Newer versions repeat each call and each result as a part of a message."""
+    content = message.get("content")
+    if not isinstance(content, list):
+        return content
+    parts = [part for part in content if not _holds(part, "functionResponse")]
+    calls = [part for part in parts if _holds(part, "functionCall")]
+    return [part for part in parts if part not in calls] if len(calls) <= len(message["toolCalls"]) else parts
+
+
+def _own_result(call: Json) -> Any:
+    """After a checkpoint, each call holds the results of all the calls that were made with it."""
+    result = call.get("result")
+    parts = [part for part in result if _holds(part, "functionResponse")] if isinstance(result, list) else []
+    return [part for part in parts if part["functionResponse"].get("id") == call.get("id")] or result
+
+
+def _holds(part: object, key: str) -> bool:
+    return isinstance(part, dict) and key in part
 
 
 def _result_text(result: Any) -> str:
@@ -105,7 +134,12 @@ def _result_text(result: Any) -> str:
 def call_status(call: Call, recorded: object) -> Status:
     """Gemini says "success" of any command that started, so there the exit code decides."""
     if recorded == "success":
-        return stated_status(call.output) if call.tool == "run_shell_command" else "succeeded"
+        return _shell_status(call.output) if call.tool == "run_shell_command" else "succeeded"
     if recorded in ("error", "cancelled"):
         return "denied" if _DENIAL.search(call.output[:300]) else "failed"
     return "unknown"
+
+
+def _shell_status(output: str) -> Status:
+    failed = _NEVER_FINISHED.match(output) or _BAD_END.search(output, max(0, len(output) - 300))
+    return "failed" if failed else stated_status(output)

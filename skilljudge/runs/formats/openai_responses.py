@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from skilljudge.runs.formats.api_bodies import conclude, is_api_error, parts_in, unwrapped
+from skilljudge.runs.formats.api_bodies import (
+    MID_TURN,
+    conclude,
+    is_api_error,
+    parts_in,
+    request_and_response,
+    unwrapped,
+)
 from skilljudge.runs.formats.steps import ROLES, Steps, call_like_keys, decoded, note_unknown, output_text
 from skilljudge.runs.source import Json, Source
 from skilljudge.runs.transcript import Call, Status, Transcript
@@ -26,7 +33,7 @@ def recognises(record: Json) -> bool:
 def read(source: Source) -> Transcript:
     steps = Steps("openai-responses")
     stop_reason = None
-    for record in unwrapped([piece for whole in source.records for piece in _pieces(whole)], "input"):
+    for record in unwrapped(list(request_and_response(source.records, "input", "output")), "input"):
         if is_api_error(record):
             stop_reason = "error"
         elif "output" in record and "type" not in record:
@@ -34,24 +41,15 @@ def read(source: Source) -> Transcript:
         else:
             stop_reason = _add_own_item(steps, record)
     _note_earlier_turns(source.records, steps.transcript)
-    transcript = conclude(steps.finish(), stop_reason)
-    if stop_reason == "commentary":
-        transcript.stops_mid_turn()
-    return transcript
-
-
-def _pieces(record: Json) -> list[Json]:
-    """Some logs keep a request and its response in one object."""
-    if "type" not in record and "input" in record and "output" in record:
-        return [{"input": record["input"]}, {key: value for key, value in record.items() if key != "input"}]
-    return [record]
+    return conclude(steps.finish(), stop_reason)
 
 
 def _add_response(steps: Steps, response: Json) -> Any:
     reasons = [_add_own_item(steps, item) for item in response["output"]]
     steps.transcript.model = str(response.get("model") or "") or None
     if response.get("status") in (None, "completed"):
-        return reasons[-1] if reasons else None
+        awaits_a_result = any(item.get("type") in ("function_call", "custom_tool_call") for item in response["output"])
+        return MID_TURN if awaits_a_result else reasons[-1] if reasons else None
     is_filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
     return "content_filter" if is_filtered else response["status"]
 
@@ -61,12 +59,13 @@ def _add_own_item(steps: Steps, item: Json) -> Any:
     if item.get("type") in ("compaction", "item_reference"):
         steps.transcript.lacks_calls(_EARLIER_TURNS)
         return None
-    add_item(steps, item)
+    if add_item(steps, item):
+        return MID_TURN
     if item.get("role") != "assistant":
         return None
     if any(part.get("type") == "refusal" for part in parts_in(item)):
         return "refusal"
-    return "commentary" if item.get("phase") == "commentary" else item.get("status")
+    return MID_TURN if item.get("phase") == "commentary" else item.get("status")
 
 
 def _note_earlier_turns(records: list[Json], transcript: Transcript) -> None:

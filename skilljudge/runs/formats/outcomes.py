@@ -27,7 +27,7 @@ _DENIAL = re.compile(
 def stated_status(output: str) -> Status:
     """`failed` or `denied` if the result plainly says so, and otherwise `succeeded`."""
     if (data := _json_object(output)) is not None:
-        return "failed" if _reports_failure(data) else "succeeded"
+        return "failed" if reports_failure(data) else "succeeded"
     if _DENIAL.match(output):
         return "denied"
     # The exit code outranks the words: a command may print an error and succeed.
@@ -54,7 +54,8 @@ def _json_object(output: str) -> Json | None:
     return data
 
 
-def _reports_failure(data: Json) -> bool:
+def reports_failure(data: Json) -> bool:
+    """Whether a result, or what is recorded about it, has a flag or an exit code that says so."""
     holders: list[Any] = [data, data.get("metadata")]
     codes = [h.get(key) for h in holders if isinstance(h, dict) for key in ("exit_code", "exitCode", "returncode")]
     return (

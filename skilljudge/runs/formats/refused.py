@@ -43,6 +43,7 @@ _KNOWN: dict[str, Callable[[Json], bool]] = {
         "sessionId" in r and isinstance(r.get("message"), dict) and "parts" in r["message"]
     ),
     "Gemini CLI's `--output-format json` summary": _has("response", "stats"),
+    "a stream of Chat Completions chunks": lambda r: r.get("object") == "chat.completion.chunk",
     "the event stream of an early Codex": lambda r: "id" in r and isinstance(r.get("msg"), dict),
 }
 

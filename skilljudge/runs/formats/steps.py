@@ -13,7 +13,7 @@ ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "s
 _MEDIA = re.compile(r"(input_|output_)?(image|image_url|audio|video|file|document)|(redacted_)?thinking|reasoning")
 _LIKE_A_CALL = re.compile(r"tool|call|function|(?<![a-z])action|command|exec", re.IGNORECASE)
 _DELEGATING_TOOLS = frozenset(
-    {"Agent", "Task", "spawn_agent", "collab_tool_call", "invoke_agent", "delegate_to_agent"}
+    {"Agent", "Task", "task", "delegate_task", "spawn_agent", "collab_tool_call", "invoke_agent", "delegate_to_agent"}
     | {"codebase_investigator", "generalist", "cli_help", "browser_agent"}  # Gemini's built-in subagents.
 )
 
@@ -75,6 +75,10 @@ class Steps:
         call = waiting.popleft()
         call.output, call.status = output, status or stated_status(output)
         return call
+
+    def id_of_waiting(self, tool: object) -> object:
+        """The id of the earliest call to this tool that has no result yet."""
+        return next((id for id, waiting in self._unanswered.items() if waiting and waiting[0].tool == tool), None)
 
     def skip(self, event: Json) -> None:
         """Pass over an event that the reader has no use for, unless it looks like a call."""
