@@ -97,8 +97,12 @@ def _walk(folder: Path, trail: tuple[str, ...], arm: Arm) -> Iterator[SavedRun]:
     is_numbered = folder.name.isdigit()
     holds_a_run = TRACE_FILE in names or RECORD_FILE in names
     sessions = {entry.name.removesuffix(".jsonl") for entry in entries if entry.name.endswith(".jsonl")}
+    side_folders = names.intersection(_SIDE_FOLDERS)
+    if side_folders and not (holds_a_run or sessions or is_numbered or BEFORE_FILE in names):
+        side_folders = {name for name in side_folders if not _is_a_case(folder / name)}
     # A run whose trace is lost is a broken run, not no run.
-    lost_its_trace = not sessions and (BEFORE_FILE in names or (WORKSPACE_FOLDER in names and (trail or is_numbered)))
+    has_a_workspace = WORKSPACE_FOLDER in side_folders and (trail or is_numbered)
+    lost_its_trace = not sessions and (BEFORE_FILE in names or has_a_workspace)
     if holds_a_run or lost_its_trace:
         is_named = is_numbered or (len(trail) > 1 and folder.name == trail[-1])
         yield SavedRun.in_folder(folder, folder.name if is_named else "1", arm, trail)
@@ -109,11 +113,24 @@ def _walk(folder: Path, trail: tuple[str, ...], arm: Arm) -> Iterator[SavedRun]:
         if entry.is_symlink() and _leads_back(entry.path):
             continue
         if entry.is_dir():
-            is_beside_a_run = entry.name in _SIDE_FOLDERS and (trail or holds_a_run or lost_its_trace)
+            is_beside_a_run = entry.name in side_folders and (trail or holds_a_run or lost_its_trace)
             if not is_beside_a_run and entry.name != "__MACOSX" and len(trail) < _MAX_DEPTH:
                 yield from _enter(folder / entry.name, trail, arm)
         elif _is_bare_transcript(entry, has_a_session):
             yield SavedRun(entry.path, entry.name.rpartition(".")[0], arm, folders=trail)
+
+
+def _is_a_case(folder: Path) -> bool:
+    """Whether a folder with a name such as `outputs` holds the runs of a case in a group."""
+    if folder.parent.name.lower() in ARMS:
+        return False
+    holders = [folder, *(folder / arm for arm in ARMS)]
+    files = (file for holder in holders for glob in ("*.*json*", f"*/{TRACE_FILE}") for file in holder.glob(glob))
+    return any(file.name == TRACE_FILE or _is_a_transcript(file) for file in files)
+
+
+def _is_a_transcript(file: Path) -> bool:
+    return not file.name.startswith("agent-") and SavedRun(str(file)).load().transcript.format != "unknown"
 
 
 def _enter(folder: Path, trail: tuple[str, ...], arm: Arm) -> Iterator[SavedRun]:

@@ -1,5 +1,6 @@
 """The files after a run, and how much of that is known."""
 
+import errno
 import os
 import posixpath
 from abc import ABC, abstractmethod
@@ -152,6 +153,10 @@ class SavedWorkspace(Workspace):
             return read_bytes(file, MAX_FILE_BYTES) if file.is_file() else None
         except LoadError as error:
             raise GradingError("unreadable_file", f"{path}: {error.problems[0].message}") from error
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG and path not in self._paths:
+                return None
+            raise GradingError("unreadable_file", f"{path}: Cannot read it: {error.strerror}.") from error
 
 
 class MemoryWorkspace(Workspace):

@@ -178,3 +178,19 @@ def test_a_copy_of_a_real_native_result_replays():
     shutil.copytree(SHARED / "conformance/kept-example", "copy")
     (case,) = sj.replay("copy/plugin", judge=False).cases
     assert (case.outcome, [run.arm for run in case.runs]) == ("pass", ["with", "without"])
+
+
+@pytest.mark.parametrize("name", ["outputs", "workspace", "subagents"])
+@pytest.mark.parametrize("path", ["1.jsonl", "trace.jsonl", "1/trace.jsonl", "with/1/trace.jsonl"])
+def test_a_case_in_a_group_may_have_the_name_of_a_side_folder(name, path):
+    save(f"group/{name}/{path}", "group/b/1.jsonl")
+    result = sj.replay(suite(f"group/{name}", "group/b"), "runs")
+    assert [len(case.runs) for case in result.cases] == [1, 1]
+    assert (result.outcome, list(result.warnings)) == ("pass", [])
+
+
+@pytest.mark.parametrize("folder", ["a", "a/with", "a/1"])
+def test_data_in_the_workspace_of_a_lost_trace_is_no_run(folder):
+    write_files({f"{folder}/workspace/data.jsonl": '{"x": 1}\n'}, "runs")
+    [run] = sj.replay(suite("a"), "runs").cases[0].runs
+    assert (run.id, run.ending) == ("1", "broken")

@@ -123,3 +123,7 @@ def test_a_scaffold_is_run_again_to_tell_which_files_are_new(cli, script, flags,
 def test_a_name_in_another_unicode_form_is_not_a_new_file():
     run = folder(**{"workspace/e\u0301.md": "", "files-before.json": '["\u00e9.md"]'})
     assert outcome(sj.FileExists(path="*.md"), run) == "fail"
+
+
+def test_a_name_too_long_for_any_file_is_a_file_that_was_not_made():
+    assert outcome(holds("text", "a" * 300), folder(WRITE, **{"workspace/a.md": "text"})) == "fail"
