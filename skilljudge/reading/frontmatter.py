@@ -33,6 +33,13 @@ class Markdown:
         """A fresh copy of the frontmatter's top level."""
         return dict(self.front.value or {})
 
+    @property
+    def why_no_frontmatter(self) -> tuple[str, str] | None:
+        """A cause that cannot be seen in an editor, as a clause, and its fix."""
+        if self.body_line == 1 and re.match(r"---[ \t]*\r(?!\n)", self.body):
+            return " because its lines end in a bare CR", "Save it with LF or CRLF line ends."
+        return None
+
 
 def read_markdown(path: Path, findings: Findings) -> Markdown:
     """Read and split the file. Raises LoadError."""

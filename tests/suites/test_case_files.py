@@ -195,6 +195,8 @@ def test_one_mistake_gives_one_problem_with_its_place_and_fix(write_case, files,
     ("files", "place", "words"),
     [
         ({"graders/h.md": "\n---\ntype: llm\n---\nKind."}, "graders/h.md:1", "no frontmatter"),
+        ({"graders/h.md": "---\rtype: llm\r---\rKind."}, "graders/h.md:1", "bare CR"),
+        ({"prompt.md": "---\rruns: 1\r---\rHi."}, "prompt.md:1", "bare CR"),
         ({"graders/h.MD": ""}, "graders/h.MD", "does not end in `.md`"),
         ({"graders/more/h.md": ""}, "graders/more", "not read"),
         (grader("type: regex\npattern: a---b"), "graders/g.md:3", "inside this line"),

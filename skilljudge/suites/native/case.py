@@ -50,8 +50,9 @@ def _read_files(folder: Path, listing: Listing, findings: Findings) -> tuple[Doc
         with findings.collecting():
             prompt_md = read_markdown(folder / "prompt.md", findings)
     if prompt_md and not prompt_md.has_frontmatter and _NEARLY_FRONTMATTER.match(prompt_md.body):
-        message = "This looks like frontmatter, but it is read as part of the prompt."
-        findings.warn(prompt_md.front.path, message, "Make the very first line `---`.", prompt_md.body_line)
+        cause, fix = prompt_md.why_no_frontmatter or ("", "Make the very first line `---`.")
+        message = f"This looks like frontmatter, but it is read as part of the prompt{cause}."
+        findings.warn(prompt_md.front.path, message, fix, prompt_md.body_line)
     return case_yaml, prompt_md
 
 

@@ -96,7 +96,8 @@ def _from_file(path: Path, findings: Findings) -> list[Placed]:
     file = read_markdown(path, findings)
     if not file.has_frontmatter:
         fix = "Make its very first line `---`, then give `type:` and its keys, then another `---`."
-        findings.warn(path, "This file has no frontmatter, so it is not a grader.", fix, 1)
+        cause, fix = file.why_no_frontmatter or ("", fix)
+        findings.warn(path, f"This file has no frontmatter{cause}, so it is not a grader.", fix, 1)
         return []
     return [_from_markdown(file, path, {})]
 
