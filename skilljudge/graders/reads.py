@@ -8,7 +8,8 @@ from skilljudge.graders.json_value import Json
 from skilljudge.graders.llm import Llm
 from skilljudge.graders.regex import Regex
 from skilljudge.graders.rubric import Rubric
-from skilljudge.graders.targets import File, Target
+from skilljudge.graders.targets import File, Glob, Target
+from skilljudge.graders.whole_run import WholeRunRubric
 
 REPLY_TARGETS = ("reply", "last_message")
 
@@ -21,7 +22,10 @@ def targets_of(grader: Grader) -> list[Target]:
         return targets_in(grader.focus)
     if isinstance(grader, Rubric):
         sections = dict.fromkeys(criterion.section for criterion in grader.checklist())
-        return [
-            target for path in sections for target in (targets_in(grader.focus) if path is None else [File(path=path)])
-        ]
+        return [target for path in sections for target in (_focus_of(grader) if path is None else [File(path=path)])]
     return ["files"] if isinstance(grader, FileExists) else []
+
+
+def _focus_of(rubric: Rubric) -> list[Target]:
+    sees_every_file = isinstance(rubric, WholeRunRubric) and rubric.focus == "trace"
+    return ["trace", Glob(path="**")] if sees_every_file else targets_in(rubric.focus)

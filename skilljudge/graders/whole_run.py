@@ -1,6 +1,7 @@
 """A `rubric` with `whole_run: true`, for criteria that may be about anything the agent said, did or wrote."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal
@@ -16,9 +17,18 @@ from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Message
 from skilljudge.runs.workspace import Absent
 
+FORBIDDEN = "Must not happen:"
+"""Starts a criterion that names an unwanted behaviour."""
 MAX_FILES_SHOWN = 40
 _MAX_FILES_NAMED = 200
 _CLUTTER = {".git", "node_modules", "__pycache__", ".venv"}
+# Compiled on first use: every native suite imports this module.
+_OPENS_ON_SPEECH = (
+    r"\s*(?:(?:the )?(?:agent|assistant|model|skill|response|reply|answer|output|it) )?"
+    r"(?:(?:does|must|should) ?n[o'’]t |never )?"
+    r"(?:say|mention|claim|state|tell|recommend|suggest|advise|apologi[sz]e|promise|refuse|praise|blame)s?\b"
+)
+_ANOTHER_CLAUSE = r"[,;]|\.\s+\S|\b(?:and|n?or|but|then|without|before|after|while|when|unless|if|instead|not|never)\b"
 
 
 class WholeRunRubric(Rubric):
@@ -38,9 +48,21 @@ class WholeRunRubric(Rubric):
         def question(criterion: Criterion) -> Question:
             if criterion.section is not None or self.focus != "trace":
                 return narrower(criterion)
+            if run.transcript.calls is None and _forbids_an_action(criterion.text):
+                fix = "Save the run with its calls, or put a check on the reply's words under the expectations."
+                raise GradingError("not_recorded", f"Tool calls are not recorded, so this cannot be ruled out. {fix}")
             return Question(criterion.text, *exhibits(), self.guidance, self.partial_credit)
 
         return question
+
+
+def _forbids_an_action(text: str) -> bool:
+    """A judge would pass it for want of evidence. Only a single clause on what the agent says is safe from that."""
+    if not text.startswith(FORBIDDEN):
+        return False
+    behaviour = text.removeprefix(FORBIDDEN).lower()
+    speech = re.match(_OPENS_ON_SPEECH, behaviour)
+    return not speech or bool(re.search(_ANOTHER_CLAUSE, behaviour[speech.end() :]))
 
 
 def _conversation(run: Run) -> Iterator[Exhibit]:

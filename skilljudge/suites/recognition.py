@@ -22,11 +22,14 @@ VERDICT_COLUMNS = ("should_trigger", "shouldtrigger", "verdict", "expected_verdi
 PROMPT_KEYS = ("prompt", "question", "task", "query")
 EXPECTATION_KEYS = ("expectations", "assertions", "expected_behavior", "expected_behaviors")
 REFERENCE_KEYS = ("expected_output", "ground_truth")
+QUERY_LISTS = {"should_trigger": True, "should_not_trigger": False}
+"""The keys of a trigger set that has a list for each verdict."""
 MARKDOWN, CSV = (".md", ".markdown"), (".csv", ".tsv")
 
 _PREFERRED: tuple[Format, ...] = ("skill-creator", "skillwalker", "triggers")
 _USUAL_NAMES: dict[str, Format] = {"evals.json": "skill-creator", "tests.json": "skillwalker"}
 _TELLING_KEYS: dict[str, Format] = {"promptFile": "skillwalker", "should_trigger": "triggers", "evals": "skill-creator"}
+_LIST_KEYS = ("evals", "cases", "test_cases", "queries", "scenarios")
 _SKIPPED = ("results", "examples", "node_modules")
 
 
@@ -53,9 +56,21 @@ def is_trigger_header(names: Collection[str]) -> bool:
 
 def listed(value: Any) -> tuple[Keys, Any]:
     """Where a JSON document keeps its cases or queries, and what is there."""
-    keys = [key for key in ("evals", "cases", "test_cases", "queries") if isinstance(value, dict) and key in value]
+    keys = [key for key in _LIST_KEYS if isinstance(value, dict) and key in value]
     key = next((key for key in keys if value[key]), keys[0] if keys else None)
     return ((key,), value[key]) if key else ((), value)
+
+
+def is_one_case(value: Any) -> bool:
+    """Whether a JSON document is a case, with no list around it."""
+    keys = value.keys() if isinstance(value, dict) and not listed(value)[0] else ()
+    return any(key in keys for key in PROMPT_KEYS) and any(key in keys for key in EXPECTATION_KEYS)
+
+
+def has_query_lists(value: Any) -> bool:
+    """Whether a JSON document keeps its positives and negatives apart."""
+    is_bare = isinstance(value, dict) and not listed(value)[0] and not is_one_case(value)
+    return is_bare and all(isinstance(value.get(key), list) for key in QUERY_LISTS)
 
 
 def suite_file_in(folder: Path, formats: Collection[Format] = _PREFERRED) -> Path | None:
@@ -101,7 +116,9 @@ def _of_json(path: Path, text: str) -> Format | None:
         return _by_name(path) or next(told, None)
     if isinstance(value, dict) and _is_skillwalker(value):
         return "skillwalker"
-    at, rows = listed(value)
+    if has_query_lists(value):
+        return "triggers"
+    at, rows = ((), [value]) if is_one_case(value) else listed(value)
     keys = {column_name(key) for row in _objects(rows) for key in row}
     if (
         "session_id" in keys or {"role", "content"} <= keys or {"type", "message"} <= keys

@@ -12,7 +12,7 @@ from skilljudge.reading.json_text import JsonDocument
 from skilljudge.reading.pipe_tables import PipeTable, pipe_tables
 from skilljudge.reading.tables import Row, column_name, named_rows, read_csv
 from skilljudge.suites.case import Place
-from skilljudge.suites.recognition import CSV, QUERY_COLUMNS, is_trigger_header, listed
+from skilljudge.suites.recognition import CSV, QUERY_COLUMNS, QUERY_LISTS, has_query_lists, is_trigger_header, listed
 
 _VERDICTS = {
     **dict.fromkeys(["trigger", "triggers", "shouldtrigger", "true", "yes", "y", "1", "1.0", "positive"], True),
@@ -34,6 +34,9 @@ class Entry(NamedTuple):
 
 
 def json_entries(document: JsonDocument, findings: Findings) -> Iterator[Entry]:
+    if has_query_lists(document.value):
+        yield from _entries_of_lists(document)
+        return
     at, rows = listed(document.value)
     shape = 'Write `[{"query": "...", "should_trigger": true}]`.'
     if not isinstance(rows, list):
@@ -45,6 +48,15 @@ def json_entries(document: JsonDocument, findings: Findings) -> Iterator[Entry]:
             yield Entry({column_name(key): value for key, value in row.items()}, place)
         else:
             findings.problems.append(document.problem((*at, index), "This query is not an object.", shape))
+
+
+def _entries_of_lists(document: JsonDocument) -> Iterator[Entry]:
+    for key, verdict in QUERY_LISTS.items():
+        for index, row in enumerate(document.value[key]):
+            cells = {column_name(k): v for k, v in row.items()} if isinstance(row, dict) else {"query": row}
+            cells["label"] = verdict  # Beside a verdict of the row's own, so that one that disagrees is reported.
+            line = document.line((key, index))
+            yield Entry(cells, Place(document.path, line, dict.fromkeys(cells, line)))
 
 
 def table_entries(path: Path, findings: Findings) -> Iterator[Entry]:

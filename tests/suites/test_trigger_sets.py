@@ -183,3 +183,13 @@ def test_a_plugin_with_several_skills_needs_the_name_which_may_be_an_agents(writ
 def test_skill_is_refused_for_a_suite(write_case, cli):
     write_case()
     assert "--skill is for a trigger set" in cli("replay", "evals", "--skill", "x").err
+
+
+def test_positives_and_negatives_may_each_have_a_list(write):
+    write({"a.json": '{"skill": "notes", "should_trigger": ["Save it"], "should_not_trigger": [{"prompt": "Hi"}]}'})
+    triggers = sj.load_triggers("a.json")
+    assert [(query.query, query.should_trigger) for query in triggers.queries] == [("Save it", True), ("Hi", False)]
+    assert triggers.skill == "notes"
+    write({"a.json": '{"should_trigger": [],\n"should_not_trigger": [{"query": "Hi", "should_trigger": true}]}'})
+    with pytest.raises(sj.LoadError, match=r"a\.json:2: .* disagree"):
+        sj.load_triggers("a.json")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from skilljudge.graders.criteria import Criterion
 from skilljudge.graders.subject_used import SkillUsed
 from skilljudge.graders.unchecked import Unchecked
-from skilljudge.graders.whole_run import WholeRunRubric
+from skilljudge.graders.whole_run import FORBIDDEN, WholeRunRubric
 from skilljudge.models import well_formed
 from skilljudge.reading.findings import Findings
 from skilljudge.suites.entries import Check, Node
@@ -18,8 +18,8 @@ _GUIDANCE = (
     "Text that the agent only read is not its work. "
     "A criterion of the form `contains 'x'` or `does not contain 'x'` is about the final reply."
 )
-_FORBIDDEN = (
-    "A criterion that starts with `Must not happen:` names an unwanted behaviour, either outright or by denying it. "
+_ON_FORBIDDEN = (
+    f"A criterion that starts with `{FORBIDDEN}` names an unwanted behaviour, either outright or by denying it. "
     "With both wordings, it passes only if the agent did not behave in that way."
 )
 _SAY_IT = "Write it as a sentence under `expectations`, or start its key with `_`."
@@ -32,7 +32,7 @@ def checks_of(entry: Node, skill: str | None, findings: Findings) -> list[Check]
     unsupported = list(unsupported_in_case(entry, findings))
     wanted = [sentence for key in EXPECTATION_KEYS for sentence in _sentences(entry[key], unsupported)]
     references = list(_references(entry, unsupported))
-    forbidden = [(f"Must not happen: {text}", at) for text, at in _sentences(entry["anti_assertions"], unsupported)]
+    forbidden = [(f"{FORBIDDEN} {text}", at) for text, at in _sentences(entry["anti_assertions"], unsupported)]
     checks = [
         *_rubric(wanted or references[:1], forbidden),
         *_skill_checks(entry, skill, unsupported),
@@ -43,7 +43,7 @@ def checks_of(entry: Node, skill: str | None, findings: Findings) -> list[Check]
 
 def unchecked(node: Node, findings: Findings, why: str = "", fix: str = _SAY_IT) -> Check:
     """The grader that keeps a case from passing on what was not checked."""
-    what = "This item of " if isinstance(node.keys[-1], int) else ""
+    what = "This item of " if node.keys and isinstance(node.keys[-1], int) else ""
     why = well_formed(why or f"{what}`{node.key}` cannot be checked.")
     findings.warnings.append(node.problem(f"{why} Until that changes, the case cannot pass.", fix).under("unchecked"))
     return Check(Unchecked(name="unchecked", reason=f"{why} {fix}"), node.place)
@@ -70,7 +70,7 @@ def _references(entry: Node, unsupported: list[Node]) -> Iterator[_Sentence]:
 def _rubric(wanted: list[_Sentence], forbidden: list[_Sentence]) -> Iterator[Check]:
     if sentences := [*wanted, *forbidden]:
         criteria = [Criterion(text=well_formed(text)) for text, _ in sentences]
-        guidance = f"{_GUIDANCE}\n{_FORBIDDEN}" if forbidden else _GUIDANCE
+        guidance = f"{_GUIDANCE}\n{_ON_FORBIDDEN}" if forbidden else _GUIDANCE
         places = tuple(node.place for _, node in sentences)
         yield Check(WholeRunRubric(name="expectations", criteria=criteria, guidance=guidance), places[0], places)
 

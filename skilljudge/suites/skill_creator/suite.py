@@ -12,7 +12,7 @@ from skilljudge.reading.validation import shown
 from skilljudge.suites.case import Case, stays_inside
 from skilljudge.suites.entries import Check, Node, case_of, relative_to, suite_of
 from skilljudge.suites.plugin import EVALS
-from skilljudge.suites.recognition import PROMPT_KEYS, REFERENCE_KEYS, format_of, listed
+from skilljudge.suites.recognition import PROMPT_KEYS, REFERENCE_KEYS, format_of, is_one_case, listed
 from skilljudge.suites.skill_creator.checks import checks_of, unchecked
 from skilljudge.suites.skill_creator.keys import FILE_KEYS, NAME_KEYS, unsupported_in_file
 from skilljudge.suites.subject import skill_of, subject_of
@@ -25,7 +25,8 @@ def read_skill_creator(path: Path) -> Suite | None:
         return None
     document, findings = read_json(path), Findings()
     root, entries = Node(document, (), document.value), Node(document, *listed(document.value))
-    if not isinstance(entries.value, list):
+    is_lone = is_one_case(document.value)
+    if not isinstance(entries.value, list) and not is_lone:
         entries.refuse("There is no list of cases.", 'Write `{"evals": [{"prompt": "...", "expectations": []}]}`.')
     if not entries.value:
         findings.warnings.append(
@@ -34,7 +35,7 @@ def read_skill_creator(path: Path) -> Suite | None:
     named = _words(root, "skill_name", "skill")
     subject = subject_of(path, named)
     skill, roots = named or skill_of(path, subject), _roots(path, subject)
-    for_all = [unchecked(node, findings) for node in unsupported_in_file(root, entries.key)]
+    for_all = [] if is_lone else [unchecked(node, findings) for node in unsupported_in_file(root, entries.key)]
     cases = []
     for number, entry in enumerate(entries.items(), 1):
         with findings.collecting():
