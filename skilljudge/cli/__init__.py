@@ -3,7 +3,6 @@
 import argparse
 import gc
 import io
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,36 +10,21 @@ from pathlib import Path
 
 from skilljudge import __version__
 from skilljudge.cli import audit, calibrate, compare, init, label, replay, run, show, triggers
-from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG, INTERRUPTED
+from skilljudge.cli.exit_codes import BAD_INPUT, INTERRUPTED
 from skilljudge.cli.flags import Flags
-from skilljudge.errors import SkillJudgeError
+from skilljudge.cli.idle_flags import check_typed_flags
+from skilljudge.cli.parsing import Parser, did_you_mean
+from skilljudge.errors import LoadError, SkillJudgeError
 
-COMMANDS = (init, audit, run, replay, label, calibrate, triggers, compare, show)
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="skilljudge",
-        description="Pay for an agent run once, grade it as often as you like, and know whether the grader is right.",
-        epilog=EPILOG,
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action="version", version=f"skilljudge {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        name, about = command.__name__.rpartition(".")[2], command.__doc__ or ""
-        # A flag that is not given stays unset, so that pyproject.toml and then the library supply its default.
-        subparser = commands.add_parser(
-            name,
-            help=about,
-            description=about,
-            epilog=EPILOG,
-            allow_abbrev=False,
-            argument_default=argparse.SUPPRESS,
-        )
-        command.add_arguments(subparser)
-        subparser.set_defaults(command=command.run)
-    return parser
+COMMANDS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (init, audit, run, replay, label, calibrate, triggers, compare, show)
+}
+_VOTES_ARE_KEPT = "Votes in the cache are kept: repeat the command to go on."
+_AFTER_AN_INTERRUPT = dict.fromkeys(("replay", "calibrate"), _VOTES_ARE_KEPT) | {
+    "run": "Finished runs are kept: repeat the command with --resume.",
+    "triggers": "A measurement cannot be resumed: repeat the command, with a new --out if you gave one.",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -48,25 +32,55 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    given = vars(build_parser().parse_args(arguments))
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
+    if name == "help":
+        name, *rest = [*rest[:1], "--help"]
+    if name not in COMMANDS:
+        return _without_a_command(name, rest)
+    parser = Parser(f"skilljudge {name}", COMMANDS[name].__doc__ or "")
+    COMMANDS[name].add_arguments(parser)
+    given = parser.read(rest)
     try:
-        code: int = given.pop("command")(_configured_defaults() | given)
+        for warning in check_typed_flags(name, rest):
+            print(f"warning: {warning}", file=sys.stderr)
+        code: int = COMMANDS[name].run(_configured_defaults() | given | {"command": name})
         sys.stdout.flush()
     except KeyboardInterrupt:
-        print(
-            "\nInterrupted. What was paid for is kept: repeat the command, and add --resume to `run`.",
-            file=sys.stderr,
-        )
+        advice = _VOTES_ARE_KEPT if given.get("predict") else _AFTER_AN_INTERRUPT.get(name, "")
+        print(f"\nInterrupted. {advice}".rstrip(), file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again at exit.
+        from skilljudge.cli.output import discard_output
+
+        discard_output()
         return BAD_INPUT
     except (SkillJudgeError, OSError) as error:
+        from skilljudge.cli.next_steps import next_step
         from skilljudge.reports.words import printable
 
-        print(printable(str(error)), file=sys.stderr)
+        step = next_step(name, given, error) if isinstance(error, LoadError) else None
+        print(printable("\n".join(filter(None, [str(error), step]))), file=sys.stderr)
         return BAD_INPUT
     return code
+
+
+def _without_a_command(first: str, rest: Sequence[str]) -> int:
+    about = "Pay for an agent run once, grade it as often as you like, and know whether the grader is right."
+    parser = Parser("skilljudge", about)
+    parser.usage = "%(prog)s COMMAND [arguments]"
+    parser.add_argument("--version", action="version", version=f"skilljudge {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", parser_class=argparse.ArgumentParser)
+    for name, command in COMMANDS.items():
+        commands.add_parser(name, help=command.__doc__)
+    if not first:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    if first in ("-h", "--help", "--version"):
+        parser.parse_args([first])  # Prints, and exits.
+    if first.startswith("-") and (later := next((word for word in rest if word in COMMANDS), None)):
+        parser.error(f"the command comes first, as in `skilljudge {later} {first}`.")
+    hint = did_you_mean(first, [*COMMANDS, "--help", "--version"]) or f" Use one of: {', '.join(COMMANDS)}."
+    return parser.error(f"there is no command {first!r}.{hint}")
 
 
 def _configured_defaults() -> Flags:

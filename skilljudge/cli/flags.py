@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 Flags = dict[str, Any]
-"""The flags that were given or configured, by the name of the library's keyword argument."""
+"""The flags that were given or configured, by the name of the library's keyword argument, and the `command`."""
 
 
 def add_output_flags(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,10 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_threshold_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--threshold", type=float, metavar="SCORE", help="the score that passes, from 0 to 1 (default: 1)"
+        "--threshold",
+        type=float,
+        metavar="SCORE",
+        help="the score that passes, from 0 to 1 (default: the case's own, or 1)",
     )
 
 

@@ -9,7 +9,7 @@ from skilljudge.cli.exit_codes import PASSED
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("suite", type=Path, metavar="SUITE")
+    add("suite", type=Path, metavar="SUITE", help="an evals folder, a plugin, a skill, one case or a suite file")
     add(
         "runs",
         type=Path,

@@ -1,9 +1,11 @@
 """Handing a result to the user: reports, the terminal or JSON, and the exit code."""
 
+import os
 import sys
 
 from skilljudge.cli import exit_codes
 from skilljudge.cli.flags import Flags
+from skilljudge.errors import UsageError
 from skilljudge.models import Record
 from skilljudge.reports.formats import check_report_path, write_report
 from skilljudge.reports.summary import summary_of, with_comparison
@@ -21,6 +23,15 @@ def check_outputs(flags: Flags) -> None:
         from skilljudge.workflows.comparison.sides import side_of
 
         flags["baseline"] = side_of(flags["baseline"], "the baseline")  # Read now: a report may replace the file.
+        command, holds = flags["command"], flags["baseline"].measures
+        gives = "graded runs"
+        if command == "triggers":
+            gives = "predicted triggers" if flags.get("predict") else "trigger rates"
+        if holds != gives:
+            raise UsageError(
+                f"--baseline {flags['baseline'].name} holds {holds}, and this gives {gives}. "
+                f"Save a baseline from the same kind of `{command}`, with --report FILE.json."
+            )
 
 
 def deliver(result: Record, flags: Flags) -> int:
@@ -32,7 +43,11 @@ def deliver(result: Record, flags: Flags) -> int:
             for path in flags.get("report", ()):
                 write_report(result, path)
     finally:  # What was paid for is saved and shown, whatever else goes wrong.
-        _print(result, flags)
+        try:
+            _print(result, flags)
+            sys.stdout.flush()
+        except BrokenPipeError:  # A reader such as `head` has seen enough, which changes no outcome.
+            discard_output()
     if getattr(result, "problems", None):
         return exit_codes.BAD_INPUT
     gate = with_comparison(result)[-1]
@@ -59,6 +74,11 @@ def _compared(result: Record, flags: Flags) -> Record:
 
 def print_json(result: Record) -> None:
     print(result.model_dump_json(indent=2 if sys.stdout.isatty() else None, ensure_ascii=True))
+
+
+def discard_output() -> None:
+    """After a broken pipe, or Python complains again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tell(message: str) -> None:

@@ -18,12 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RUNS",
         help="results folders or transcripts (default: the newest in results/)",
     )
-    add(
-        "--threshold",
-        type=float,
-        metavar="SCORE",
-        help="the score that passes, from 0 to 1 (default: the case's own, or 1)",
-    )
+    shared.add_threshold_flag(parser)
     add("--skill", metavar="NAME", help="the skill or agent that a trigger set is for")
     add("--allow-missing", action="store_true", help="skip the cases that have no runs")
     add("--scaffold", action="store_true", help="run scaffold scripts, to learn which files are new")
@@ -47,6 +42,7 @@ def run(flags: shared.Flags) -> int:
     from skilljudge.workflows.replay import Replay, ReplayOptions, replay
 
     check_outputs(flags)
+    _refuse_results(flags["runs"])
     suite = read_suite(flags["suite"], flags.get("skill"))
     if suite.problems and not suite.cases:
         raise LoadError([*suite.warnings, *suite.problems])
@@ -68,3 +64,18 @@ def run(flags: shared.Flags) -> int:
     except LoadError as error:
         raise LoadError([*suite.problems, *error.problems]) from error
     return deliver(result, flags)
+
+
+def _refuse_results(runs: list[Path]) -> None:
+    """A result holds no transcripts, and would be graded as one broken run."""
+    from skilljudge.errors import UsageError
+
+    for path in runs:
+        if path.suffix == ".json" and path.is_file():
+            from skilljudge.workflows.stored import read_result
+
+            if read_result(path):
+                raise UsageError(
+                    f"{path} is a result, and holds no transcripts. "
+                    "Give the folder of its runs, or compare with it by --baseline."
+                )

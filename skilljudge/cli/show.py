@@ -8,16 +8,27 @@ from skilljudge.cli import flags as shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH")
+    parser.add_argument(
+        "path", type=Path, metavar="PATH", help="a file or a folder; `rubrics` lists the shipped rubrics"
+    )
     shared.add_output_flags(parser)
 
 
 def run(flags: shared.Flags) -> int:
     from skilljudge.cli.output import check_outputs, deliver
+    from skilljudge.errors import LoadError
+    from skilljudge.workflows.results import RESULT_FILE
     from skilljudge.workflows.show import ShownSuite, ShownTriggerSet, show
+    from skilljudge.workflows.stored import read_result
 
     check_outputs(flags)
-    shown = show(flags["path"])
+    path = flags["path"]
+    try:
+        shown = show(path)
+    except LoadError:
+        if not (saved := read_result(path / RESULT_FILE)):
+            raise
+        shown = saved
     code = deliver(shown, flags)
     # Showing a failed result is not a failure.
     return code if isinstance(shown, ShownSuite | ShownTriggerSet) else exit_codes.PASSED

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RATE",
         help="the rate that counts as firing (default: 0.5)",
     )
-    add("--model", metavar="MODEL")
+    add("--model", metavar="MODEL", help="the agent's model (default: Claude Code's own)")
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one run (default: 120)")
     add("--max-turns", type=int, metavar="N", help="how long the agent may explore first (default: 6)")
     add("--out", type=Path, metavar="DIR", help="where the transcripts go (default: a new folder in results/)")

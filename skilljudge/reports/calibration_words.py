@@ -143,7 +143,7 @@ def change(changed: Change) -> str:
 
 def caveat(result: CalibrationResult) -> str:
     """What so few examples can and cannot show."""
-    judged = [grader for grader in result.graders if grader.judge and grader.false_pass_rate.total]
+    judged = [grader for grader in result.graders if grader.judge and grader.true_fail]
     least = min(judged, key=lambda grader: (grader.false_pass_rate.total, grader.false_pass), default=None)
     if least is None or (fewest := least.false_pass_rate).total >= _FEW_EXAMPLES:
         return ""

@@ -49,7 +49,7 @@ def class_rates(result: TriggerResult) -> list[str]:
 
 def summary(result: TriggerResult) -> str:
     if result.planned is not None:
-        return words.planned(result.planned, result.folder)
+        return words.planned(result.planned, result.folder, ("query", "queries"))
     queries = (
         f"{counted(len(result.results), 'query', 'queries')} ({words.outcomes(q.outcome for q in result.results)})"
     )

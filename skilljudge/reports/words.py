@@ -70,9 +70,9 @@ def judging(tally: JudgeTally) -> str:
     return f"Judge: {counted(tally.calls, 'call')}, {tally.cached} cached, {cost}."
 
 
-def planned(plan: Sequence[PlannedRuns], folder: str | None) -> str:
+def planned(plan: Sequence[PlannedRuns], folder: str | None, nouns: tuple[str, str] = ("case", "cases")) -> str:
     runs, cases = sum(each.runs for each in plan), len({each.case for each in plan})
-    return f"Would make {counted(runs, 'run')} of {counted(cases, 'case')}, in {folder}."
+    return f"Would make {counted(runs, 'run')} of {counted(cases, *nouns)}, in {folder}."
 
 
 def total_cost(runs: Iterable[RunResult]) -> float | None:
@@ -87,9 +87,10 @@ def summary(result: ReplayResult) -> str:
     runs = [run for case in result.cases for run in case.runs]
     verdicts = Counter(verdict.outcome for run in runs for verdict in run.verdicts)
     cases = outcomes(case.outcome for case in result.cases)
+    without = sum(run.arm == "without" for run in runs)
     parts = [
         f"{counted(len(result.cases), 'case')}{f' ({cases})' if cases else ''}",
-        counted(len(runs), "run"),
+        counted(len(runs), "run") + (f" ({without} in the without arm)" if without else ""),
     ]
     if verdicts["error"]:
         parts.append(counted(verdicts["error"], "verdict in error", "verdicts in error"))
