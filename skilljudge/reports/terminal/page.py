@@ -1,7 +1,9 @@
 """Writing to a terminal. Users' text is never read as markup or as control codes."""
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, zip_longest
 from typing import IO
 
 from rich.cells import cell_len
@@ -16,23 +18,36 @@ Cell = str | tuple[str, str]
 
 _CELL_LIMIT = 60
 _EXPLANATION_LIMIT = 400
+_GAP = 2
+_NARROWEST_TO_FIT = 40
 
 
 def badge(outcome: str, label: str | None = None) -> Cell:
     return (label or outcome.upper(), f"bold {STYLES.get(outcome, '')}")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with 1, which says that something failed.
+
+
 class Page:
-    """Lines and tables. With `verbose`, no list or text is shortened."""
+    """Lines and tables, fitted to a terminal and left whole in a pipe. With `verbose`, no list or text is shortened."""
 
     def __init__(self, stream: IO[str], *, verbose: bool = False) -> None:
         is_plain = bool(os.environ.get("NO_COLOR")) or not stream.isatty()
-        self._console = Console(file=stream, color_system=None if is_plain else "auto", soft_wrap=True)
+        self._console = _Console(file=stream, color_system=None if is_plain else "auto", soft_wrap=True)
+        self._width = max(self._console.width, _NARROWEST_TO_FIT) if stream.isatty() else None
         self.verbose = verbose
 
     def line(self, *cells: Cell) -> None:
         parts = [(printable(c), "") if isinstance(c, str) else (printable(c[0]), c[1]) for c in cells]
-        self._console.print(Text.assemble(*parts))
+        text = Text.assemble(*parts)
+        if self._width is None:
+            self._console.print(text)
+            return
+        for line in text.split(allow_blank=True):
+            self._console.print(Text("\n").join(_hanging(line, self._width)))
 
     def heading(self, text: str) -> None:
         self.line()
@@ -61,12 +76,52 @@ class Page:
         styled = [[(c, "") if isinstance(c, str) else c for c in row] for row in rows]
         cells = [[(self.short(text, _CELL_LIMIT), style) for text, style in row] for row in styled]
         cells.insert(0, [(title, "dim") for title in header])
-        widths = [max(cell_len(text) for text, _ in column) for column in zip(*cells, strict=True)]
-        for row in cells:
-            while row and not row[-1][0]:
+        for row in _fitted(cells, self._width):
+            while row and not row[-1][0].strip():
                 row.pop()
-            padded = [
-                (text + " " * (width - cell_len(text) + 2), style)
-                for (text, style), width in zip(row[:-1], widths, strict=False)
+            line = Text(" " * _GAP).join(Text(text, style) for text, style in row)
+            line.rstrip()
+            self._console.print(line)
+
+
+def _breaks(text: str, first: int, others: int) -> list[int]:
+    """Where lines of those widths start. A word is never broken, so that a path can be copied."""
+    starts, room = [0], first
+    for word in list(re.finditer(r"\S+", text))[1:]:
+        if cell_len(text[starts[-1] : word.end()]) > room:
+            starts.append(word.start())
+            room = others
+    return starts
+
+
+def _hanging(line: Text, width: int) -> list[Text]:
+    """The line broken at spaces. What follows is indented, so that it cannot pose as a row."""
+    indent = min(len(line) - len(line.plain.lstrip()) + _GAP, width // 2)
+    pieces = list(line.divide(_breaks(line.plain, width, width - indent)[1:]))
+    for piece in pieces:
+        piece.rstrip()
+    return [*pieces[:1], *(Text(" " * indent) + piece for piece in pieces[1:])]
+
+
+def _fitted(rows: list[list[tuple[str, str]]], width: int | None) -> Iterator[list[tuple[str, str]]]:
+    """The lines of a table, with padded cells. If it is too wide, the widest columns wrap."""
+    columns = [[text for text, _ in column] for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in columns]
+    if width is not None:
+        floors = [max(map(cell_len, " ".join(column).split()), default=0) for column in columns]
+        for _ in range(sum(widths) + _GAP * (len(widths) - 1) - width):
+            if loose := [n for n, floor in enumerate(floors) if widths[n] > floor]:
+                widths[max(loose, key=lambda n: widths[n] - floors[n])] -= 1
+    for row in rows:
+        wrapped = [_wrapped(text, room) for (text, _), room in zip(row, widths, strict=True)]
+        for texts in zip_longest(*wrapped, fillvalue=""):
+            yield [
+                (text + " " * (room - cell_len(text)), style)
+                for text, room, (_, style) in zip(texts, widths, row, strict=True)
             ]
-            self.line(*padded, *row[-1:])
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if cell_len(text) <= width:
+        return [text]
+    return [text[start:end].rstrip() for start, end in pairwise([*_breaks(text, width, width), len(text)])]
