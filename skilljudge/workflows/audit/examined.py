@@ -29,6 +29,7 @@ from skilljudge.workflows.live.provenance import mock_folders
 Kind = TypeVar("Kind", bound=Grader)
 
 TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
+_A_TARGET = re.compile(r'"(skill|agent)File"\s*:\s*"([^"]+)"')
 KIND_LOADED_BY = {"Skill": "skill", "Agent": "agent", "Task": "agent"}
 
 
@@ -45,6 +46,12 @@ class Fault(NamedTuple):
 
     def milder_if(self, condition: object) -> "Fault":
         return self._replace(only_weakens=True) if condition else self
+
+
+class Target(NamedTuple):
+    kind: str
+    name: str
+    at: Citation
 
 
 class PlacedCriterion(NamedTuple):
@@ -141,6 +148,25 @@ class Examined:
             for component in (self.subject.offered if self.subject else ())
             for should in dict.fromkeys(self._expectations_of(component))
         ]
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """What a Skillwalker test says that it is about."""
+        if not (entry := self.case.origin.entry):
+            return []
+        file = self.texts.of(entry.path)
+        lines = sorted({entry.key_lines[key] for key in ("skillFile", "agentFile") if key in entry.key_lines})
+        found = {line: _A_TARGET.findall(file.line(line)) for line in lines}
+        # Of several on one line, it is not known which is this test's.
+        alone = {line: each[0] for line, each in found.items() if len(each) == 1}
+        return [Target(kind, name, file.cite(line)) for line, (kind, name) in alone.items()]
+
+    @cached_property
+    def named(self) -> list[Component]:
+        """The skills and agents that it is about. A check that none at all loads names none."""
+        targets = [self.subject.named(each.name, each.kind) for each in self.targets] if self.subject else []
+        forbids_all = len(self.expects) > 1 and not any(should for _, should in self.expects)
+        return [*filter(None, targets), *(component for component, _ in self.expects if not forbids_all)]
 
     @cached_property
     def is_negative(self) -> bool:

@@ -58,7 +58,12 @@ class Scope:
     @cached_property
     def cases(self) -> list[Examined]:
         examined = self.examine(self.evals.suites)
-        return [each for each in examined if not self.evals.focus or self._is_about(each, self.evals.focus)]
+        if not (focus := self.evals.focus):
+            return examined
+        about = [each for each in examined if _is_about(each, focus)]
+        # "No skill loads" holds for each of them, and is by itself the eval of none.
+        are_general = all(each.is_negative and not each.named for each in about)
+        return [] if are_general and not self.trigger_sets else about
 
     def examine(self, suites: list[Suite]) -> list[Examined]:
         subjects = [self.subject_at(suite.subject) for suite in suites]
@@ -95,13 +100,12 @@ class Scope:
         places = [*(each.path for each in self.trigger_sets), *(suite.directory for suite in self.evals.suites)]
         return Citation(path=str(next(filter(None, places), self.evals.where)), line=1, quote="")
 
-    def _is_about(self, examined: Examined, focus: Component) -> bool:
-        if examined.expects:
-            return any(component.path.samefile(focus.path) for component, _ in examined.expects)
-        own = examined.subject.own if examined.subject else []
-        skills = [each for each in own if each.kind == "skill"] or own
-        # A case that names no skill of ours is about the only one, or else about one that has gone.
-        return any(each.path.samefile(focus.path) for each in skills)
+
+def _is_about(examined: Examined, focus: Component) -> bool:
+    """A case that names none of the subject's may be about any of its skills."""
+    own = examined.subject.own if examined.subject else []
+    candidates = examined.named or [each for each in own if each.kind == "skill"] or own
+    return any(each.path.samefile(focus.path) for each in candidates)
 
 
 def _may_be_about(trigger_set: TriggerSet, focus: Component) -> bool:

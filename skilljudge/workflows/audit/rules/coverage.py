@@ -114,7 +114,7 @@ def untouched_component(scope: Scope) -> Iterator[Fault]:
 
 def _touched(scope: Scope) -> Iterator[Component]:
     """Those that a case names, and the one that all the cases are about."""
-    yield from (component for examined in scope.cases for component, _ in examined.expects)
+    yield from (component for examined in scope.cases for component in examined.named)
     skills = [each for each in scope.under_test if each.kind == "skill"] or scope.under_test
     if len(skills) == 1:
         yield skills[0]

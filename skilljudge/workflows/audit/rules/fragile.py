@@ -31,6 +31,7 @@ _READS_A_FILE = re.compile(
     rf"|(?:bugs?|errors?|changes|code|function|tests?|is|are|listed) in)\s+(?:the |my |our |file )*`?({_FILE})\b",
     re.IGNORECASE,
 )
+_A_FILE_TOOL = re.compile(r"file|content|read|doc|diff", re.IGNORECASE)
 _A_FRAMEWORK = re.compile(r"[A-Z]\w*\.js")
 
 _QUOTE = r"""["“'`][^"”'`\n]+["”'`]"""
@@ -85,7 +86,7 @@ def escaped_json(examined: Examined) -> Iterator[Fault]:
 def needs_scaffold(examined: Examined) -> Iterator[Fault]:
     case = examined.case
     has_context = case.scaffold_script or case.input_files or case.add_dirs or case.history_file or "```" in case.prompt
-    if has_context or all(map(_checks_routing, case.graders)) or _leans_on_mocks(examined):
+    if has_context or all(map(_checks_routing, case.graders)):
         return
     if what := next(_things_to_read(examined), None):
         message = f'The prompt speaks of "{what}", and the workspace starts empty.'
@@ -108,10 +109,13 @@ def _leans_on_mocks(examined: Examined) -> bool:
 def _things_to_read(examined: Examined) -> Iterator[str]:
     prompt = examined.case.prompt
     own = {file.path.name for file in examined.subject.files} if examined.subject else set()
+    has_mocks = _leans_on_mocks(examined)
+    serves_files = has_mocks and any(_A_FILE_TOOL.search(mock.tool) for mock in examined.case.mocks)
     for path in _READS_A_FILE.findall(prompt):
-        if PurePosixPath(path).name not in own and not _A_FRAMEWORK.fullmatch(path):
+        if not (serves_files or PurePosixPath(path).name in own or _A_FRAMEWORK.fullmatch(path)):
             yield path
-    yield from (found[0] for found in _THE_PROJECT.finditer(prompt))
+    if not has_mocks:
+        yield from (found[0] for found in _THE_PROJECT.finditer(prompt))
 
 
 def judge_for_regex(examined: Examined) -> Iterator[Fault]:

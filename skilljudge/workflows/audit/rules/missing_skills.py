@@ -26,7 +26,6 @@ _AFTER_THE_KEY = re.compile(r'(?:skill|subagent_type)\\?"(?:\\s[*?])?:(?:\\s[*?]
 _ANY_PREFIX = re.compile(r'^(?:\((?:\?:)?(?:\[[^\]]+\]|\\w|\.)[+*]:\)\?|(?:\[\^"\]|\.)[*+]:?)')
 _OPTIONAL_PREFIX = re.compile(r"^\((?:\?:)?([\w-]+:)\)\?")
 _A_NAME = re.compile(r"[a-z][\w-]*(:[\w-]+)?", re.IGNORECASE)
-_A_TARGET = re.compile(r'"(skill|agent)File"\s*:\s*"([^"]+)"')
 
 
 class _Mention(NamedTuple):
@@ -42,7 +41,8 @@ def in_case(examined: Examined) -> Iterator[Fault]:
         return
     mentions = [*_in_graders(examined), *_in_calls(examined, subject), *_in_criteria(examined, subject)]
     named = {mention.name for mention in mentions}
-    mentions += [each for each in (*_in_prompt(examined, subject), *_in_entry(examined)) if each.name not in named]
+    targets = [_Mention(each.name, each.kind, each.at) for each in examined.targets]
+    mentions += [each for each in (*_in_prompt(examined, subject), *targets) if each.name not in named]
     has_other_plugins = len(examined.case.plugins) > 1
     for name, kind, at, grader, is_certain in mentions:
         may_be_anothers = has_other_plugins and not (subject.plugin and name.startswith(f"{subject.plugin.name}:"))
@@ -120,16 +120,6 @@ def _in_prompt(examined: Examined, subject: SubjectText) -> Iterator[_Mention]:
     typed = TYPED_COMMAND.match(examined.case.prompt)
     if typed and (":" in typed[1] or _resembles_one(subject, typed[1])):
         yield _Mention(typed[1], "skill", examined.cite(), is_certain=not examined.is_negative)
-
-
-def _in_entry(examined: Examined) -> Iterator[_Mention]:
-    """A Skillwalker test's target."""
-    if entry := examined.case.origin.entry:
-        file = examined.texts.of(entry.path)
-        for line in {entry.key_lines[key] for key in ("skillFile", "agentFile") if key in entry.key_lines}:
-            targets = _A_TARGET.findall(file.line(line))
-            if len(targets) == 1:
-                yield _Mention(targets[0][1], targets[0][0], file.cite(line))
 
 
 def _is_gone(subject: SubjectText, name: str, kind: str) -> bool:

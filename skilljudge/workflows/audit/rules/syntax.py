@@ -92,7 +92,7 @@ def _literal_globs(examined: Examined, grader: Grader) -> Iterator[Fault]:
     globs = [each.path for each in (grader, *targets_of(grader)) if isinstance(each, FileExists | Glob)]
     for glob, (syntax, (what, fix)) in itertools.product(globs, _GLOB_SYNTAX.items()):
         if re.search(syntax, glob):
-            message = f"A glob takes {what} literally, so `{glob}` matches only a file with that in its name."
+            message = f"A glob takes {what} literally, so `{glob}` does not match the files that it seems to."
             at = examined.cite(grader, "path", "target", "focus")
             yield examined.fault(message, fix, at, of=grader if isinstance(grader, FileExists) else None)
 

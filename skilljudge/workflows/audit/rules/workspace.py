@@ -24,7 +24,8 @@ _HEREDOC = re.compile(rf"cat\s*(?:<<\S+\s*)?{_INTO}(?:\s*<<\s*\S+)?")
 _ECHO = re.compile(
     rf"""(?:echo|printf)\s+(?:-[en]\s+)?(?P<quote>["'])(?P<text>(?:(?!(?P=quote)).)*)(?P=quote)\s*{_INTO}"""
 )
-_CHANGES_NO_FILE = re.compile(r"#.*|(?:set|mkdir|chmod|git (?:-c \S+ )*(?:init|add|commit|config|tag))\b[^;&|>]*")
+_GIT_BOOKKEEPING = r"git (?:-c \S+ )*(?:init|add|commit|config|tag|branch|(?:checkout|switch) (?:-q )?-q?[bc])"
+_CHANGES_NO_FILE = re.compile(rf"(?:set|mkdir|chmod|{_GIT_BOOKKEEPING})\b[^;&|>]*")
 _READS_A_SOURCE = re.compile(rf'(?:cp|rsync|cat|source|bash|sh|\.)\s+(?:-\w+\s+)*"?{_HERE}"?/([\w./-]+)(?:/?\*|"|\s|$)')
 
 
@@ -100,7 +101,13 @@ class _ScriptReader:
         if found := _FOLDER_VARIABLE.fullmatch(command):
             self.variables.append(found[1])
             return True
-        return not command or bool(_CHANGES_NO_FILE.fullmatch(command)) or self._copy(command)
+        if not command or command.startswith("#"):
+            return True
+        return all(_CHANGES_NO_FILE.fullmatch(part.strip()) for part in command.split("&&")) or self._copy(command)
+
+    def _is_a_folder(self, path: str) -> bool:
+        is_made = re.search(rf"\bmkdir\b.*\s{re.escape(path)}(?![\w.-])", self.script.text.replace('"', ""))
+        return path.endswith((".", "/")) or is_made is not None
 
     def _copy(self, command: str) -> bool:
         words = [word for word in command.replace('"', "").split() if not word.startswith("-")]
@@ -111,8 +118,7 @@ class _ScriptReader:
         source = self.script.path.parent / name
         if leads_outside(self.script.path.parent, name) or not source.exists():
             return False
-        # A name that ends like this is a folder, and what is copied goes inside it.
-        if not given.endswith(("/.", "/*")) and words[2].endswith((".", "/")):
+        if not given.endswith(("/.", "/*")) and self._is_a_folder(words[2]):
             into /= source.name
         for file in self.examined.texts.under(source):
             self.workspace.seeds[(into / file.path.relative_to(source)).as_posix()] = Seed(file.text, file)
