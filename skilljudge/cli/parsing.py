@@ -1,7 +1,7 @@
 """Reading the arguments, in any order, and saying briefly what is wrong with them."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
 from skilljudge.cli.exit_codes import BAD_INPUT, EPILOG
@@ -23,7 +23,7 @@ class Parser(argparse.ArgumentParser):
 
     def read(self, arguments: Sequence[str]) -> Flags:
         self._arguments = arguments
-        self.usage = " ".join(["%(prog)s", *map(_in_usage, self._required()), "[flags]"])
+        self.usage = " ".join(["%(prog)s", *self._needed(), "[flags]"])
         # Before Python 3.12.8, the intermixed parser loses a `--`.
         parse = self.parse_known_args if "--" in arguments else self.parse_known_intermixed_args
         given, extra = parse(arguments)
@@ -44,8 +44,12 @@ class Parser(argparse.ArgumentParser):
         lines += [self.format_usage(), f"`{self.prog} --help` says more."]
         self.exit(BAD_INPUT, "".join(f"{one_line(line)}\n" for line in lines))
 
-    def _required(self) -> list[argparse.Action]:
-        return [action for action in self._actions if action.required or not action.option_strings]
+    def _needed(self) -> Iterator[str]:
+        """The usage without the optional flags, which would bury it."""
+        yield from (_in_usage(action) for action in self._actions if action.required or not action.option_strings)
+        for group in self._mutually_exclusive_groups:
+            if group.required:
+                yield f"({' | '.join(action.option_strings[0] for action in group._group_actions)})"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -53,6 +53,7 @@ def test_label_takes_its_run_after_the_flags(cli):
         ("evals", "Use one of: init, audit"),
         ("--json replay evals", "the command comes first"),
         ("replay", "usage: skilljudge replay SUITE [RUNS ...] [flags]"),
+        ("label evals", "label SUITE [RUN] --grader NAME (--pass | --fail) [flags]"),
         ("replay evals --nojudge", "Did you mean --no-judge?"),
         ("replay evals --thresh=0.5", "Did you mean --threshold?"),
         ("replay evals --cost 1", "Did you mean --max-cost-usd?"),
