@@ -308,6 +308,7 @@ NEAR_MISSES = [
     {BARE: "Explain Node.js, and save the answer as node.md."},
     {".gitignore": ".DS_Store\n*.pyc\nresults/\n", "evals/draft/fixtures/.DS_Store": "x"},
     {"skills/triage/data/queries.csv": "sql,rows\nselect 1,1\n"},
+    swap(RUBRIC, "RELEASE.md", "0001-cart.md") | {SKILL: FILES[SKILL] + "Keep a copy as NNNN-short-title.md.\n"},
     swap(TABLE, "several reports", "—"),
     swap(TABLE, "Announce version 2", "Please draft the release notes from CHANGES.txt for ticket 7."),
 ]

@@ -1,11 +1,11 @@
 """A case as the rules look at it: with its subject, its fixtures and the places of its parts."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
@@ -27,6 +27,7 @@ from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
 from skilljudge.workflows.live.provenance import mock_folders
 
 Kind = TypeVar("Kind", bound=Grader)
+Value = TypeVar("Value")
 
 TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
 _A_TARGET = re.compile(r'"(skill|agent)File"\s*:\s*"([^"]+)"')
@@ -76,6 +77,8 @@ class Examined:
     suite: Suite
     subject: SubjectText | None
     texts: Texts
+    worked_out: dict[object, Any] = field(default_factory=dict, compare=False)
+    """For `once_per_case`."""
 
     def graders(self, kind: type[Kind]) -> list[Kind]:
         return [grader for grader in self.case.graders if isinstance(grader, kind)]
@@ -110,7 +113,7 @@ class Examined:
         found: dict[str, Text] = {}
         for name, source in self.case.input_files.items():
             root = self.case.locate(source)
-            found |= {Path(name, file.path.relative_to(root)).as_posix(): file for file in self.texts.under(root)}
+            found |= {Path(name, file.path.relative_to(root)).as_posix(): file for file in self.texts.in_folder(root)}
         return found
 
     @cached_property
@@ -125,7 +128,7 @@ class Examined:
         case, found = self.case, list(self.inputs.values())
         if case.origin.directory and self.is_native and (case.scaffold_script or case.history_file or case.add_dirs):
             found += self.texts.under(case.origin.directory, AnswerKey(Suite([case], self.suite.directory)).in_suite)
-        found += [file for folder in mock_folders(case, self.suite) for file in self.texts.under(folder)]
+        found += [file for folder in self.mock_folders for file in self.texts.in_folder(folder)]
         return list(dict.fromkeys(found))
 
     def own_file(self, path: Path | None) -> Text | None:
@@ -133,6 +136,14 @@ class Examined:
         if path is None or (folder and leads_outside(folder, str(path))):
             return None
         return self.texts.of(self.case.locate(path))
+
+    @cached_property
+    def script(self) -> Text | None:
+        return self.own_file(self.case.scaffold_script)
+
+    @cached_property
+    def mock_folders(self) -> list[Path]:
+        return mock_folders(self.case, self.suite)
 
     def is_given(self, text: str) -> bool:
         """Whether the prompt or a fixture has the text, so that it need not come from the subject."""
@@ -204,6 +215,19 @@ class Examined:
     ) -> Fault:
         """`of` is the grader that can never find what it looks for, if that is the fault."""
         return Fault(self.case.name, message, fix, at, subject, only_weakens=of is not None and not demands(of))
+
+
+def once_per_case(work_out: Callable[[Examined], Value]) -> Callable[[Examined], Value]:
+    """For what several rules need of a case."""
+
+    @wraps(work_out)
+    def remembered(examined: Examined) -> Value:
+        if work_out not in examined.worked_out:
+            examined.worked_out[work_out] = work_out(examined)
+        value: Value = examined.worked_out[work_out]
+        return value
+
+    return remembered
 
 
 def selects(call: CallMatch, component: Component, dialect: Dialect = "javascript") -> bool:

@@ -59,6 +59,7 @@ class Texts:
 
     def __init__(self) -> None:
         self._read: dict[Path, Text] = {}
+        self._listed: dict[Path, list[Text]] = {}
 
     def of(self, path: Path) -> Text:
         if path not in self._read:
@@ -69,6 +70,12 @@ class Texts:
             text = "" if is_binary(data) else data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
             self._read[path] = Text(path, text)
         return self._read[path]
+
+    def in_folder(self, root: Path) -> list[Text]:
+        """`under`, for a folder that many cases may share."""
+        if root not in self._listed:
+            self._listed[root] = self.under(root)
+        return self._listed[root]
 
     def under(self, root: Path, hidden: Hidden = lambda path: False) -> list[Text]:
         """The file, or the files in the folder. A link that leads out of it is left, as its text may go to a judge."""

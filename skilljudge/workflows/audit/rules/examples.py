@@ -2,10 +2,32 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from skilljudge.errors import Problem
 from skilljudge.reading.findings import Findings
 from skilljudge.suites.example_files import example_files, read_examples
-from skilljudge.workflows.audit.examined import Examined, Fault
+from skilljudge.workflows.audit.examined import Examined, Fault, once_per_case
+
+
+class _Examples(NamedTuple):
+    """One grader's."""
+
+    file: Path
+    labels: set[str]
+    problems: list[Problem]
+
+
+@once_per_case
+def _examples(examined: Examined) -> dict[str, _Examples]:
+    folder = examined.case.origin.examples
+    return {name: _read(files) for name, files in example_files(folder).items()} if folder else {}
+
+
+def _read(files: list[Path]) -> _Examples:
+    findings = Findings()
+    labels: set[str] = {example.label for file in files for example in read_examples(file, findings)}
+    return _Examples(files[0], labels, findings.problems)
 
 
 def no_examples(examined: Examined) -> Iterator[Fault]:
@@ -13,8 +35,8 @@ def no_examples(examined: Examined) -> Iterator[Fault]:
     for grader in examined.judged:
         if "use" in examined.place(grader).key_lines:
             continue  # A rubric that is kept in its own file has its examples there.
-        files = example_files(folder).get(grader.name or "", []) if folder else []
-        labels = {example.label for file in files for example in read_examples(file, Findings())}
+        examples = _examples(examined).get(grader.name or "")
+        labels = examples.labels if examples else set()
         if absent := {"pass", "fail"} - labels:
             lacks = f"no `{absent.pop()}` examples" if labels else "no examples"
             message = f"`{grader.name}` has {lacks}, so nothing shows that the judge reads it right."
@@ -25,12 +47,9 @@ def no_examples(examined: Examined) -> Iterator[Fault]:
 
 def broken_examples(examined: Examined) -> Iterator[Fault]:
     origin, names = examined.case.origin, {grader.name for grader in examined.case.graders}
-    for name, files in example_files(origin.examples).items() if origin.examples else ():
+    for name, examples in _examples(examined).items():
         if name not in names and not origin.shares_examples:
             message = f"These are examples for `{name}`, and the case has no such grader."
-            yield examined.fault(message, "Rename the file.", examined.texts.of(files[0]).cite())
-        findings = Findings()
-        for file in files:
-            read_examples(file, findings)
-        for problem in findings.problems:
+            yield examined.fault(message, "Rename the file.", examined.texts.of(examples.file).cite())
+        for problem in examples.problems:
             yield examined.fault(problem.message, problem.fix, examined.texts.of(Path(problem.path)).cite(problem.line))

@@ -12,7 +12,6 @@ from skilljudge.workflows.audit.examined import Examined, Fault
 from skilljudge.workflows.audit.rules.workspace import starting_workspace
 from skilljudge.workflows.audit.scope import Scope
 from skilljudge.workflows.audit.texts import Text
-from skilljudge.workflows.live.provenance import mock_folders
 
 _FIXED_FIXTURE = re.compile(r"\{\{file:([^{}]+)\}\}")
 _LITTER = re.compile(
@@ -31,7 +30,7 @@ def missing_mock(examined: Examined) -> Iterator[Fault]:
         if "mock_calls" in targets_of(grader) and not examined.case.mocks:
             message = f"`{grader.name}` reads `mock_calls`, and the case has no mocks, so it can never pass."
             yield examined.fault(message, "Add `mocks/<server>/<tool>.md`.", examined.cite(grader, "target", "focus"))
-    for folder in mock_folders(examined.case, examined.suite):
+    for folder in examined.mock_folders:
         for path in sorted(folder.glob("*/*.md")):
             yield from _missing_answers(examined.texts.of(path))
 
@@ -44,8 +43,12 @@ def _missing_answers(mock: Text) -> Iterator[Fault]:
 
 
 def ignored_fixture(scope: Scope) -> Iterator[Fault]:
-    needed = {str(path.resolve()): (examined, path) for examined in scope.cases for path in _needed_files(examined)}
-    for name in sorted(needed.keys() & _ignored_by_git(list(needed), scope.evals.where)):
+    where = scope.evals.where.resolve()
+    if not any((folder / ".git").exists() for folder in (where, *where.parents)):
+        return
+    users = {path: examined for examined in scope.cases for path in _needed_files(examined)}
+    needed = {os.path.realpath(path): (examined, path) for path, examined in users.items()}
+    for name in sorted(needed.keys() & _ignored_by_git(list(needed), where)):
         examined, path = needed[name]
         message = "Git ignores this file, so a fresh clone runs the case without it."
         yield examined.fault(message, f"Add it with `git add -f {path}`.", scope.texts.of(path).cite())
@@ -54,9 +57,9 @@ def ignored_fixture(scope: Scope) -> Iterator[Fault]:
 def _needed_files(examined: Examined) -> Iterator[Path]:
     case = examined.case
     baselines = [Path(grader.baseline_file) for grader in examined.graders(Baseline)]
-    named = (examined.own_file(path) for path in (case.scaffold_script, case.history_file, *baselines))
+    named = (examined.script, *map(examined.own_file, (case.history_file, *baselines)))
     yield from (file.path for file in named if file and file.text)
-    folders = [*map(case.locate, case.add_dirs), *mock_folders(case, examined.suite)]
+    folders = [*map(case.locate, case.add_dirs), *examined.mock_folders]
     inputs = set(examined.inputs.values())
     for file in examined.fixtures:
         is_handed_over = file in inputs or any(file.path.is_relative_to(folder) for folder in folders)
@@ -66,7 +69,7 @@ def _needed_files(examined: Examined) -> Iterator[Path]:
 
 def _is_copied(examined: Examined, path: Path) -> bool:
     """Whether the scaffold names the file, or the folder of the case that holds it."""
-    script, home = examined.own_file(examined.case.scaffold_script), examined.case.origin.directory
+    script, home = examined.script, examined.case.origin.directory
     if not (script and home and path.is_relative_to(home)):
         return False
     return f"/{path.relative_to(home).parts[0]}" in script.text
@@ -76,7 +79,7 @@ def _ignored_by_git(paths: list[str], where: Path) -> list[str]:
     """Nothing without git, or outside a repository. A file that is tracked is never ignored."""
     if not paths:
         return []
-    folder = (where if where.is_dir() else where.parent).resolve()
+    folder = where if where.is_dir() else where.parent
     command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--stdin", "-z"]
     asked = b"".join(os.fsencode(path) + b"\0" for path in [str(folder), *paths])
     try:

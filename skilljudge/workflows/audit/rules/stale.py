@@ -48,7 +48,7 @@ def _is_asked_for(examined: Examined, subject: SubjectText, path: str | None) ->
         return True
     file = PurePosixPath(path)
     texts = [examined.case.prompt, *(each.text for each in (*subject.instructions, *examined.fixtures))]
-    templated = re.compile(rf"{_PLACEHOLDER}{re.escape(file.suffix)}\b")
+    templated = re.compile(rf"{_PLACEHOLDER}[\w-]*{re.escape(file.suffix)}\b")
     return any(file.stem.casefold() in text.casefold() or templated.search(text) for text in texts)
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from skilljudge.reading.disk import leads_outside
-from skilljudge.workflows.audit.examined import Examined
+from skilljudge.workflows.audit.examined import Examined, once_per_case
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.texts import Text
 
@@ -50,9 +50,10 @@ class Workspace:
     """What the script reads from its own folder, and is not there."""
 
 
+@once_per_case
 def starting_workspace(examined: Examined) -> Workspace:
     workspace = Workspace({path: Seed(file.text, file) for path, file in examined.inputs.items()})
-    if script := examined.own_file(examined.case.scaffold_script):
+    if script := examined.script:
         _ScriptReader(examined, script, workspace).read()
     workspace.is_known &= not examined.lacks_fixtures
     return workspace
