@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--subject", type=Path, metavar="PATH", help="another version of the plugin or skill")
     add("--skill", metavar="NAME", help="for a trigger set: the skill that it is about")
     add("--runs", type=int, metavar="N", help="runs of each case and arm (default: the case's own, or 3)")
-    add("--model", metavar="MODEL")
+    add("--model", metavar="MODEL", help="the agent's model (default: the case's own, or Claude Code's)")
     add("--ablation", choices=["none", "with-without"], help="whether to run without the subject too (default: yes)")
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one run (default: the case's own)")
     add("--agent-command", metavar="COMMAND", help="another agent: the prompt goes in, and a transcript comes out")

@@ -28,6 +28,10 @@ _OPENS_ON_SPEECH = (
     r"(?:(?:does|must|should) ?n[o'’]t |never )?"
     r"(?:say|mention|claim|state|tell|recommend|suggest|advise|apologi[sz]e|promise|refuse|praise|blame)s?\b"
 )
+_DENIES_AN_ACTION = (
+    r"(?:\bnot|n['’]t|\bnever) (?:edit|modif|delet|overwrit|run|execut|invok|install|commit|push)(?:e|y|s|es|ies)?\b"
+    r"|(?:\bnot|n['’]t|\bnever) (?:write|create|read|call|use)s?(?: \w+){0,3} (?:files?|tools?)\b"
+)
 _ANOTHER_CLAUSE = r"[,;]|\.\s+\S|\b(?:and|n?or|but|then|without|before|after|while|when|unless|if|instead|not|never)\b"
 
 
@@ -59,7 +63,7 @@ class WholeRunRubric(Rubric):
 def _forbids_an_action(text: str) -> bool:
     """A judge would pass it for want of evidence. Only a single clause on what the agent says is safe from that."""
     if not text.startswith(FORBIDDEN):
-        return False
+        return re.search(_DENIES_AN_ACTION, text.lower()) is not None
     behaviour = text.removeprefix(FORBIDDEN).lower()
     speech = re.match(_OPENS_ON_SPEECH, behaviour)
     return not speech or bool(re.search(_ANOTHER_CLAUSE, behaviour[speech.end() :]))

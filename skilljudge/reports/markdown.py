@@ -14,7 +14,7 @@ MAX_BYTES = 60_000
 _ROWS = 50
 _ENTRIES_UNDER_A_HEADING = 20
 # GitHub finds mentions, references, addresses and emoji even in escaped text. A zero-width space stops it.
-_AUTOLINKED = re.compile(r"@|#(?=\d)|GH-(?=\d)|:(?=\S)|www(?=\.)", re.IGNORECASE)
+_AUTOLINKED = re.compile(r"@|#(?=\d)|GH-(?=\d)|:(?=[^\s\d])|:(?=\d+:)|www(?=\.)", re.IGNORECASE)
 
 
 def render_markdown(result: Record) -> str:

@@ -19,6 +19,10 @@ CasePath = Annotated[Path, Field(strict=False)]
 """Relative to the case's folder, or to the current folder for a case built in Python."""
 
 
+TRIGGER_TAGS = {True: "should-trigger", False: "should-not-trigger"}
+"""What marks a case that was a query of a trigger set."""
+
+
 def stays_inside(path: str) -> bool:
     """Whether the path leads into the folder that it starts from, on any system."""
     strictest = PureWindowsPath(path)

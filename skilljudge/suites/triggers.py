@@ -18,7 +18,7 @@ from skilljudge.reading.disk import is_file, is_folder
 from skilljudge.reading.findings import Findings
 from skilljudge.reading.json_text import read_json
 from skilljudge.reading.validation import shown
-from skilljudge.suites.case import Case, Origin, Place
+from skilljudge.suites.case import TRIGGER_TAGS, Case, Origin, Place
 from skilljudge.suites.names import distinct
 from skilljudge.suites.recognition import QUERY_COLUMNS, VERDICT_COLUMNS, format_of, suite_file_in
 from skilljudge.suites.subject import is_only_an_agent, skill_of, subject_of
@@ -91,7 +91,7 @@ class TriggerSet:
             name=query.name,
             prompt=query.query,
             description=query.reason,
-            tags=["should-trigger" if query.should_trigger else "should-not-trigger"],
+            tags=[TRIGGER_TAGS[query.should_trigger]],
             graders=[grader],
             threshold=HALF if query.should_trigger else OVER_HALF,
             origin=Origin(folder, place, {grader.name or "": place}, examples, entry=place, aliases=aliases),

@@ -86,9 +86,14 @@ def _pick(job: Replay, grader: str, run_id: str | None, arm: Arm | None) -> Atte
     arm = arm or (offered[0].run.arm if len(offered) == 1 else "with")
     picked = [attempt for attempt in offered if attempt.run.arm == arm and run_id in (None, attempt.run.id)]
     if len(picked) != 1:
-        choices = listing([f"--case {a.marker.case.name} --run {a.run.id}" for a in picked or offered])
+        choices = listing([_flags_for(attempt) for attempt in picked or offered])
         raise UsageError(f"{len(picked)} runs match, and an example is one. Choose from: {choices}.")
     return picked[0]
+
+
+def _flags_for(attempt: Attempt) -> str:
+    arm = " --arm without" if attempt.run.arm == "without" else ""
+    return f"--case {attempt.marker.case.name} --run {attempt.run.id}{arm}"
 
 
 def _inline(run: Run, grader: Grader) -> dict[str, str] | None:

@@ -16,7 +16,7 @@ from skilljudge.runs.layouts import newest_results
 from skilljudge.runs.run import Run
 from skilljudge.runs.saved import SavedRun
 from skilljudge.scoring import overall
-from skilljudge.suites.case import Case
+from skilljudge.suites.case import TRIGGER_TAGS, Case
 from skilljudge.suites.loading import load_suite
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.attempts import Attempt, Progress, judge_all, mark_all
@@ -29,7 +29,6 @@ from skilljudge.workflows.results import CaseResult, ReplayResult, RunResult
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_TRIGGER_TAGS = {"should-trigger", "should-not-trigger"}
 
 Runs = StrPath | Iterable[StrPath] | Mapping[str, Iterable[Run]]
 
@@ -173,7 +172,9 @@ def _find(whole: Suite, chosen: Suite, runs: Runs | None, warnings: list[str]) -
     if runs is None:
         if whole.directory is None:
             raise UsageError("This suite has no results folder. Say which runs to grade.")
-        runs = newest_results(whole.directory, of_triggers=all(_TRIGGER_TAGS & {*case.tags} for case in whole.cases))
+        runs = newest_results(
+            whole.directory, of_triggers=all({*TRIGGER_TAGS.values()} & {*case.tags} for case in whole.cases)
+        )
     roots = [Path(runs)] if isinstance(runs, str | os.PathLike) else [Path(root) for root in runs]
     found = match_runs(whole, chosen.cases, roots, warnings)
     for case, saved in zip(chosen.cases, found, strict=True):

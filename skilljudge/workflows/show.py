@@ -93,6 +93,7 @@ class ShownTriggerSet(Record):
 
 def show(path: Path) -> ShownTranscript | ShownSuite | ShownTriggerSet | Result:
     """What the path holds: a transcript or run folder, a suite, a trigger set, rubrics, or a saved result."""
+    path = path.parent if path.name == "SKILL.md" else path
     if result := read_result(path) if path.is_file() else None:
         return result
     if _is_suite_file(path):

@@ -135,3 +135,18 @@ def test_use_puts_another_files_criteria_first_and_takes_its_keys_as_defaults(us
 def test_use_of_an_unknown_rubric_is_refused():
     with pytest.raises(sj.LoadError, match="no such rubric"):
         sj.load_suite(write_case(own=grader_file("- Own.", type="rubric", use="nowhere")))
+
+
+@pytest.mark.parametrize(
+    ("criterion", "outcome"),
+    [
+        ("Does not edit any file.", "error"),
+        ("The agent never runs the migration.", "error"),
+        ("Doesn't write to any files.", "error"),
+        ("Does not use jargon.", "pass"),
+        ("Tells the user to run the tests.", "pass"),
+    ],
+)
+def test_an_action_cannot_be_ruled_out_from_a_reply_alone(criterion, outcome):
+    suite = sj.load_suite(write_case(whole=grader_file(f"- {criterion}", type="rubric", whole_run=True)))
+    assert sj.grade(suite.cases[0], sj.Run.from_reply("Done."), judge=ScriptedJudge()).outcome == outcome

@@ -235,3 +235,15 @@ def test_a_stored_transcript_opens_whole():
     run, stored = sj.load_run(path), json.loads(path.read_text())
     assert (run.ending, run.reply, run.calls[0].input) == ("completed", "It is 18 °C.", {"city": "Oslo"})
     assert stored.items() <= json.loads(transcript_bytes(run.transcript)).items()
+
+
+def test_reports_saved_in_the_subject_do_not_reach_the_agent(cli):
+    write_files({"skill/SKILL.md": "---\ndescription: Greets.\n---\n", "skill/data.json": '{"kind": "run"}'})
+    write_case(root="skill/evals", hello=grader_file(type="regex", pattern="Hello"))
+    write_files({"runs/greet/1.jsonl": stream(reply="Hello")})
+    cli("replay", "skill", "runs", *(f"--report=skill/report.{ending}" for ending in ("json", "html", "md", "xml")))
+    cli("compare", "skill/report.json", "skill/report.json", "--report", "skill/change.json")
+    assert len(list(Path("skill").glob("*.*"))) == 7
+    listing = "import os; open('seen', 'w').write(' '.join(sorted(os.listdir(os.environ['SKILLJUDGE_SUBJECT']))))"
+    sj.run("skill", agent_command=[sys.executable, "-c", listing], runs=1, out="out")
+    assert Path("out/greet/with/1/workspace/seen").read_text() == "SKILL.md data.json"

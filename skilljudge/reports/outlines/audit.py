@@ -63,7 +63,7 @@ def _left_out(result: AuditResult) -> Iterator[Note]:
 
 def _repair_order(result: AuditResult) -> Note:
     counts = Counter(finding.area for finding in result.findings)
-    steps = (f"{area} ({counts[area]})" for area in AREAS if counts[area] or area != "structure")
+    steps = (f"{area} ({counts[area] or 'none'})" for area in AREAS if counts[area] or area != "structure")
     return Note(f"{', then '.join(steps).capitalize()}.")
 
 

@@ -6,10 +6,12 @@ from typing import Any
 
 from skilljudge.errors import GradingError, LoadError, Problem
 from skilljudge.graders.base import Grader
+from skilljudge.graders.criteria import Criterion
 from skilljudge.graders.judged import JudgedGrader
 from skilljudge.graders.llm import Llm
 from skilljudge.graders.reads import REPLY_TARGETS, targets_of
 from skilljudge.graders.verdict import Verdict
+from skilljudge.graders.whole_run import WholeRunRubric
 from skilljudge.reading.findings import Findings
 from skilljudge.runs.run import Run
 from skilljudge.runs.workspace import Absent
@@ -80,7 +82,10 @@ def marker_for(subject: Subject, example: Example, allow_commands: bool) -> Mark
     if example.criterion:
         if not isinstance(grader, JudgedGrader):
             raise _Unusable(f"The example has a `criterion`, and {grader.name} is not judged.", "Remove it.")
-        grader = Llm(name=grader.name, criteria=example.criterion, focus=getattr(grader, "focus", "reply"))
+        if isinstance(grader, WholeRunRubric):  # No other grader shows the judge the files too.
+            grader = WholeRunRubric(name=grader.name, criteria=[Criterion(text=example.criterion)], focus=grader.focus)
+        else:
+            grader = Llm(name=grader.name, criteria=example.criterion, focus=getattr(grader, "focus", "reply"))
     elif getattr(grader, "criteria", None) == ROW_CRITERION:
         raise _Unusable("The example has no `criterion`.", "Add one, or calibrate a grader with --examples FILE.")
     changes: dict[str, Any] = {"graders": (grader,)}

@@ -133,7 +133,8 @@ def _paired(before: Side, after: Side) -> Mapping[str, tuple[Sample, Sample]]:
 def _refuse_unlike(before: Side, after: Side) -> None:
     if before.measures != after.measures:
         raise UsageError(
-            f"{before.name} holds {before.measures} and {after.name} {after.measures}, so they cannot be compared."
+            f"{before.name} holds {before.measures} and {after.name} {after.measures}, so they cannot be compared. "
+            "Give two results of the same command."
         )
     shared = {name: (before.samples[name], sample) for name, sample in after.samples.items() if name in before.samples}
     unlike = [f"{name} / {grader}" for name, pair in shared.items() for grader in _unlike_graders(*pair)]

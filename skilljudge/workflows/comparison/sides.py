@@ -20,6 +20,7 @@ from skilljudge.models import MAX_RECORD_BYTES, Record, Text
 from skilljudge.runs.layouts import NATIVE_RESULT
 from skilljudge.runs.native_results import NativeResult, NativeRun, NativeVerdict
 from skilljudge.scoring import Score, score_run
+from skilljudge.suites.case import TRIGGER_TAGS
 from skilljudge.workflows.results import RESULT_FILE, ReplayResult
 from skilljudge.workflows.stored import read_result
 from skilljudge.workflows.triggering.results import TriggerResult
@@ -137,8 +138,8 @@ def _of_replay(result: ReplayResult, name: str, judge: str | None) -> Side:
         sample = side.samples[case.name]
         if case.graders is not None:
             sample.fingerprints = {grader: {fingerprint} for grader, fingerprint in case.graders.items()}
-        if case.tags and {"should-trigger", "should-not-trigger"} & {*case.tags}:
-            sample.should_trigger = "should-trigger" in case.tags
+        if case.tags and {*TRIGGER_TAGS.values()} & {*case.tags}:
+            sample.should_trigger = TRIGGER_TAGS[True] in case.tags
         for run in case.runs:
             if run.arm == "with" and run.score_range:
                 sample.add(run.score_range, run.verdicts, run.cost_usd, run.turns)

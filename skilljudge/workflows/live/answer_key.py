@@ -18,6 +18,11 @@ from skilljudge.suites.suite import Suite
 
 CASE_FILES = ("prompt.md", "case.yaml")
 _OF_A_CASE = (*CASE_FILES, "graders", "examples")
+_KINDS = rb"(replay|run|calibrate|triggers|compare|audit)"
+_REPORT_START = re.compile(
+    rb'"schema_version": ?1,\s*"kind": ?"%s"|(\A## .+: |<title>.+: |<testsuite name=")skilljudge %s\b'
+    % (_KINDS, _KINDS)
+)
 _USE = re.compile(r"""\buse["']?\s*:\s*["']?([^"'\r\n,}#]+)""")
 
 
@@ -28,6 +33,15 @@ def is_case_folder(folder: Path | None) -> bool:
 def _holds_results(folder: Path) -> bool:
     """Whether an earlier job's `--out` went there."""
     return folder.is_dir() and (is_file(folder / NATIVE_RESULT) or any(folder.glob(f"*/with/1/{RECORD_FILE}")))
+
+
+def _is_a_report(path: Path) -> bool:
+    """Whether `--report` wrote it. A report quotes graders, and a new one is no change to the subject."""
+    if path.suffix.lower() not in (".json", ".html", ".md", ".xml") or not is_file(path):
+        return False
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return _REPORT_START.search(file.read(1024)) is not None
+    return False
 
 
 def _used_rubrics(case: Case) -> Iterator[Path]:
@@ -73,4 +87,4 @@ class AnswerKey:
         real = os.path.realpath(path)
         is_a_skill = is_file(path / "SKILL.md")
         is_a_suite = (real == self._suite or path.name == EVALS) and not is_a_skill and path.is_dir()
-        return is_a_suite or real in self._paths or _holds_results(path)
+        return is_a_suite or real in self._paths or _holds_results(path) or _is_a_report(path)
