@@ -7,6 +7,8 @@ from functools import lru_cache
 from skilljudge.js.utf16 import to_code_units
 
 _LINE_ENDS = "\n\r\u2028\u2029"
+_FEW_WILDCARDS, _SHORT_PATH = 2, 300
+_PATTERNS = {"**/": f"(?:[^{_LINE_ENDS}]*/)?", "**": f"[^{_LINE_ENDS}]*", "*": "[^/]*", "?": f"[^{_LINE_ENDS}]"}
 _WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?)")
 
 
@@ -20,6 +22,8 @@ def glob_matches(glob: str, path: str) -> bool:
     path = to_code_units(path)
     if not all(literal in path for literal in literals):
         return False
+    if len(tokens) - len(literals) <= _FEW_WILDCARDS and len(path) <= _SHORT_PATH:
+        return _as_pattern(tokens).fullmatch(path) is not None  # Much faster, and too small to run away.
     # Carrying every reachable position forward never backtracks, however many stars there are.
     positions = [0]
     for token in tokens:
@@ -32,6 +36,11 @@ def _read(glob: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """All the tokens of a glob, and the literal ones among them."""
     pieces = _WILDCARD.split(to_code_units(glob))
     return tuple(filter(None, pieces)), tuple(filter(None, pieces[::2]))
+
+
+@lru_cache(maxsize=1024)
+def _as_pattern(tokens: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("".join(_PATTERNS.get(token) or re.escape(token) for token in tokens))
 
 
 def _advance(token: str, path: str, positions: list[int]) -> list[int]:
