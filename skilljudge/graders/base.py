@@ -25,6 +25,10 @@ class Grader(Spec):
     body_field: ClassVar[str | None] = None
     """The field that the body of a grader file fills."""
 
+    asks_a_judge: ClassVar[bool] = False
+    runs_a_program: ClassVar[bool] = False
+    """Such a grader is applied only if the user allows it."""
+
     def check(self, run: Run) -> Verdict | bool:
         """Grade the run. Raise GradingError if that cannot be done."""
         raise NotImplementedError(f"{type(self).__name__} must define check(self, run).")

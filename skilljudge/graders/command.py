@@ -27,6 +27,7 @@ class Command(Grader):
     timeout_seconds: PositiveFloat = 60
 
     body_field: ClassVar[str] = "command"
+    runs_a_program: ClassVar[bool] = True
 
     def check(self, run: Run) -> Verdict:
         from skilljudge.process import run_program, scratch_folder

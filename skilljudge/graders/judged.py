@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
@@ -21,6 +21,8 @@ _OUTCOMES: dict[float, Any] = {credit: outcome for outcome, credit in CREDIT.ite
 
 class JudgedGrader(Grader):
     """A grader that puts each of its criteria to a judge, alone."""
+
+    asks_a_judge: ClassVar[bool] = True
 
     @abstractmethod
     def checklist(self) -> Sequence[Criterion]:

@@ -1,44 +1,41 @@
 """The grader types that a file can name."""
 
+import functools
+import importlib
 from collections.abc import Collection
 
 from skilljudge.graders.base import Grader
-from skilljudge.graders.baseline import Baseline
-from skilljudge.graders.budget import Budget
-from skilljudge.graders.command import Command
-from skilljudge.graders.file_exists import FileExists
-from skilljudge.graders.json_value import Json
-from skilljudge.graders.llm import Llm
-from skilljudge.graders.regex import Regex
-from skilljudge.graders.rubric import Rubric
-from skilljudge.graders.skills_unused import SkillsUnused
-from skilljudge.graders.subject_used import AgentUsed, SkillUsed
-from skilljudge.graders.tool_calls import ToolCalls
-from skilljudge.graders.tool_order import ToolOrder
-from skilljudge.graders.tool_used import ToolUsed
-from skilljudge.graders.unchecked import Unchecked
-from skilljudge.graders.whole_run import WholeRunRubric
 
-GRADER_TYPES: dict[str, type[Grader]] = {
-    "regex": Regex,
-    "tool_used": ToolUsed,
-    "tool_order": ToolOrder,
-    "file_exists": FileExists,
-    "llm": Llm,
-    "baseline": Baseline,
-    "rubric": Rubric,
-    "tool_calls": ToolCalls,
-    "skill_used": SkillUsed,
-    "agent_used": AgentUsed,
-    "skills_unused": SkillsUnused,
-    "json": Json,
-    "budget": Budget,
-    "command": Command,
-    "unchecked": Unchecked,
+# Named, not imported, so that a suite pays at start-up only for the types that it has.
+GRADER_TYPES = {
+    "regex": "regex.Regex",
+    "tool_used": "tool_used.ToolUsed",
+    "tool_order": "tool_order.ToolOrder",
+    "file_exists": "file_exists.FileExists",
+    "llm": "llm.Llm",
+    "baseline": "baseline.Baseline",
+    "rubric": "rubric.Rubric",
+    "tool_calls": "tool_calls.ToolCalls",
+    "skill_used": "subject_used.SkillUsed",
+    "agent_used": "subject_used.AgentUsed",
+    "skills_unused": "skills_unused.SkillsUnused",
+    "json": "json_value.Json",
+    "budget": "budget.Budget",
+    "command": "command.Command",
+    "unchecked": "unchecked.Unchecked",
 }
-BUILT_IN = frozenset([*GRADER_TYPES.values(), WholeRunRubric])
+_WHOLE_RUN = "whole_run.WholeRunRubric"
+_BUILT_IN = frozenset(f"{__package__}.{place}" for place in (*GRADER_TYPES.values(), _WHOLE_RUN))
 
 
-def class_for(name: str, keys: Collection[str]) -> type[Grader]:
+def class_for(name: str, keys: Collection[str] = ()) -> type[Grader]:
     """The class of a grader of this type that has these keys."""
-    return WholeRunRubric if name == "rubric" and "whole_run" in keys else GRADER_TYPES[name]
+    module, _, title = (_WHOLE_RUN if name == "rubric" and "whole_run" in keys else GRADER_TYPES[name]).partition(".")
+    found: type[Grader] = getattr(importlib.import_module(f"{__package__}.{module}"), title)
+    return found
+
+
+@functools.lru_cache(maxsize=256)
+def is_built_in(kind: type) -> bool:
+    """False for a function, and for a user's subclass."""
+    return f"{kind.__module__}.{kind.__qualname__}" in _BUILT_IN

@@ -9,7 +9,7 @@ from pathlib import Path
 from skilljudge.errors import LoadError, UsageError
 from skilljudge.files import StrPath
 from skilljudge.graders.function import Function
-from skilljudge.graders.registry import BUILT_IN
+from skilljudge.graders.registry import is_built_in
 from skilljudge.reading.disk import code_units, is_folder
 from skilljudge.suites.case import Case
 from skilljudge.suites.loading import load_suite
@@ -54,7 +54,7 @@ def _check(cases: Sequence[Case]) -> None:
         if not case.graders:
             raise UsageError(f"Cannot save the case {case.name!r}: it has no grader. Add one.")
         for grader in case.graders:
-            if type(grader) not in BUILT_IN:
+            if not is_built_in(type(grader)):
                 what = "a function" if isinstance(grader, Function) else f"of your class {type(grader).__name__}"
                 raise UsageError(
                     f"Cannot save the case {case.name!r}: its grader {grader.name!r} is {what}, "

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from pydantic import TypeAdapter
 
 from skilljudge.errors import GradingError
-from skilljudge.graders.command import Command
-from skilljudge.graders.registry import BUILT_IN
+from skilljudge.graders.registry import is_built_in
 from skilljudge.runs.run import Run
 from skilljudge.runs.saved import SavedRun
-from skilljudge.workflows.forking import forked_pool
+from skilljudge.workflows.forking import MAX_JOBS, share_out, spare_cores
 from skilljudge.workflows.marking import Marker
 from skilljudge.workflows.results import RunResult
 
@@ -27,8 +26,9 @@ if TYPE_CHECKING:
 Progress = Callable[[str, int, int], None]
 """Called with the stage, how much of it is done, and how much there is."""
 
-_BATCH_SIZE = 40
-_RUNS_WORTH_A_POOL = 400
+_BATCH_SIZE = 16
+_SENT_AT_ONCE = 40
+_RUNS_WORTH_A_FORK = 200
 
 
 class Attempt(NamedTuple):
@@ -55,40 +55,45 @@ class Attempt(NamedTuple):
         return Attempt(self.marker.seen_from(folder), run)
 
 
+_Batches = Sequence[Sequence[Attempt]]
+
+
 def mark_all(
     attempts: Sequence[Attempt], progress: Progress | None, executor: "Executor | None" = None
 ) -> list[RunResult]:
     """The deterministic verdicts on each attempt, in order."""
-    batches = [attempts[start : start + _BATCH_SIZE] for start in range(0, len(attempts), _BATCH_SIZE)]
+    copies = spare_cores() if len(attempts) >= _RUNS_WORTH_A_FORK and _may_leave_this_process(attempts) else 0
+    size = _SENT_AT_ONCE if executor else max(_BATCH_SIZE, -(-len(attempts) // MAX_JOBS))
+    batches = [attempts[start : start + size] for start in range(0, len(attempts), size)]
+    if executor:
+        finished = _marked_by_executor(batches, executor)
+    else:
+        finished = _marked_on_every_core(batches, copies) if copies else enumerate(map(_mark, batches))
     marked: dict[int, list[RunResult]] = {}
-    forks = not executor and len(attempts) >= _RUNS_WORTH_A_POOL and _may_leave_this_process(attempts)
-    with forked_pool() if forks else contextlib.nullcontext(executor) as pool:
-        for number, results in _marked_batches(batches, pool, takes_a_share=executor is None):
-            marked[number] = results
-            if progress:
-                progress("Grading", min(len(marked) * _BATCH_SIZE, len(attempts)), len(attempts))
+    done = 0
+    for number, results in finished:
+        marked[number] = results
+        done = max(done, min((number + 1) * size, len(attempts)))
+        if progress:
+            progress("Grading", done, len(attempts))
     return [result for number in range(len(batches)) for result in marked[number]]
 
 
-def _marked_batches(
-    batches: Sequence[Sequence[Attempt]], pool: "Executor | None", *, takes_a_share: bool
-) -> Iterator[tuple[int, list[RunResult]]]:
-    """The pool works from the front, and this process from the back, until they meet."""
-    if pool is None:
-        yield from enumerate(map(_mark, batches))
-        return
-    parse = _result_list().validate_json  # Built before the fork, so that it is built once.
+def _marked_on_every_core(batches: _Batches, copies: int) -> Iterator[tuple[int, list[RunResult]]]:
+    results = _result_list()  # Built before the fork, so that it is built once.
+    for number, answer in share_out(len(batches), copies, lambda number: results.dump_json(_mark(batches[number]))):
+        yield number, _mark(batches[number]) if answer is None else results.validate_json(answer)
+
+
+def _marked_by_executor(batches: _Batches, executor: "Executor") -> Iterator[tuple[int, list[RunResult]]]:
     futures: list[Future[bytes]] = []
     try:
         with _blaming_the_executor():
-            futures.extend(pool.submit(_mark_as_json, _Parcel(batch)) for batch in batches)
-        while takes_a_share and futures and futures[-1].cancel():
-            futures.pop()
-            yield len(futures), _mark(batches[len(futures)])
+            futures.extend(executor.submit(_mark_as_json, _Parcel(batch)) for batch in batches)
         for number, future in enumerate(futures):
             with _blaming_the_executor():
                 answer = future.result()
-            yield number, parse(answer)
+            yield number, _result_list().validate_json(answer)
     finally:
         for future in futures:
             future.cancel()
@@ -167,8 +172,7 @@ def _result_list() -> TypeAdapter[list[RunResult]]:
 
 def _may_leave_this_process(attempts: Sequence[Attempt]) -> bool:
     """Users' own graders and programs stay in their process, and so do runs that are already in memory."""
-    built_in = BUILT_IN - {Command}
     cases = {id(attempt.marker): attempt.marker.case for attempt in attempts}.values()
-    return all(type(grader) in built_in for case in cases for grader in case.graders) and all(
-        isinstance(attempt.run, SavedRun) for attempt in attempts
-    )
+    graders = (grader for case in cases for grader in case.graders)
+    are_saved = all(isinstance(attempt.run, SavedRun) for attempt in attempts)
+    return are_saved and all(is_built_in(type(grader)) and not grader.runs_a_program for grader in graders)

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skilljudge.graders.base import Grader
-from skilljudge.graders.command import Command
-from skilljudge.graders.judged import JudgedGrader
-from skilljudge.graders.registry import BUILT_IN
+from skilljudge.graders.registry import is_built_in
 from skilljudge.graders.verdict import Verdict
 from skilljudge.runs.run import Run
 from skilljudge.runs.setting import Setting
@@ -19,6 +17,7 @@ from skilljudge.suites.case import Case
 from skilljudge.workflows.results import RunResult
 
 if TYPE_CHECKING:
+    from skilljudge.graders.judged import JudgedGrader
     from skilljudge.judges.panel import Panel
 
 
@@ -33,7 +32,7 @@ class Marker:
 
     @cached_property
     def needs_judge(self) -> bool:
-        return any(isinstance(grader, JudgedGrader) for grader in self.case.graders)
+        return any(grader.asks_a_judge for grader in self.case.graders)
 
     def seen_from(self, folder: Path) -> "Marker":
         """The same marker, with its case's relative paths starting at the folder."""
@@ -48,6 +47,8 @@ class Marker:
     async def judge(self, run: Run, marked: RunResult, panel: "Panel") -> RunResult:
         """What `mark` gave, with the judged verdicts filled in."""
         import asyncio
+
+        from skilljudge.graders.judged import JudgedGrader
 
         run = run.within(self._setting)
         if marked.verdicts and run.ending != marked.ending:
@@ -75,7 +76,7 @@ class Marker:
         return self.case.graders
 
     def _check(self, grader: Grader, run: Run) -> Verdict:
-        if not self.allow_commands and Command in type(grader).__mro__:
+        if grader.runs_a_program and not self.allow_commands:
             return Verdict.error("commands_not_allowed", "This grader runs a program. Pass --allow-commands.")
         try:
             verdict = grader.check(run)
@@ -92,7 +93,7 @@ class Marker:
     def _stamp(self, grader: Grader, verdict: Verdict) -> Verdict:
         scored = verdict.outcome != "skipped" and grader.name not in self._unscored
         stamp = {"grader": grader.name, "weight": grader.weight, "scored": scored}
-        if type(grader) not in BUILT_IN:
+        if not is_built_in(type(grader)):
             verdict = verdict.model_copy()  # Users' code may hand out one verdict many times.
         verdict.__dict__.update(stamp)  # A second verdict for each grader would cost a tenth of a large replay.
         return verdict
@@ -114,7 +115,7 @@ class Marker:
         )
 
 
-async def _ask(grader: JudgedGrader, run: Run, panel: "Panel") -> Verdict:
+async def _ask(grader: "JudgedGrader", run: Run, panel: "Panel") -> Verdict:
     try:
         return await grader.judge(run, panel)
     except Exception as error:

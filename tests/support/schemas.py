@@ -5,12 +5,13 @@ import json
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core import PydanticOmit
 
-from skilljudge.graders.registry import GRADER_TYPES
+from skilljudge.graders.registry import GRADER_TYPES, class_for
 from skilljudge.suites.example import Example
 from skilljudge.workflows.stored import RESULT_KINDS
 from tests.support.paths import ROOT
 
 FOLDER = ROOT / "docs/schemas"
+GRADERS = {name: class_for(name) for name in GRADER_TYPES}
 
 
 class FileSchema(GenerateJsonSchema):
@@ -22,10 +23,8 @@ class FileSchema(GenerateJsonSchema):
 
 
 def grader_schema():
-    _, schema = models_json_schema(
-        [(model, "validation") for model in GRADER_TYPES.values()], schema_generator=FileSchema
-    )
-    for model in GRADER_TYPES.values():
+    _, schema = models_json_schema([(model, "validation") for model in GRADERS.values()], schema_generator=FileSchema)
+    for model in GRADERS.values():
         own = schema["$defs"][model.__name__]
         # The file's body may fill this one.
         own["required"] = ["type", *(key for key in own.get("required", ()) if key != model.body_field)]
@@ -38,7 +37,7 @@ def grader_schema():
         # Unlike `oneOf`, this lets a validator report only the faults against the grader's own type.
         "allOf": [
             {"if": {"properties": {"type": {"const": name}}}, "then": {"$ref": f"#/$defs/{model.__name__}"}}
-            for name, model in GRADER_TYPES.items()
+            for name, model in GRADERS.items()
         ],
         **schema,
     }

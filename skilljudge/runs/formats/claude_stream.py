@@ -66,8 +66,7 @@ def read(source: Source) -> Transcript:
             conversation.add_assistant(message, event.parent_tool_use_id)
             is_open = True
         elif kind == "user" and isinstance(message, ApiMessage):
-            injected = bool(event.is_synthetic)
-            conversation.add_user(message, event.parent_tool_use_id, injected=injected, detail=event.tool_use_result)
+            conversation.add_user(message, event.parent_tool_use_id, event.tool_use_result, event.is_synthetic)
             is_open = True
         elif kind == "result":
             results.append(event)

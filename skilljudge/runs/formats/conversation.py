@@ -108,9 +108,8 @@ class Conversation:
         self,
         message: ApiMessage,
         subagent: str | None = None,
-        *,
-        injected: bool = False,
         detail: Detail = None,
+        injected: bool | None = False,
     ) -> None:
         """Add tool results, and any text from the user or (`injected`) from the program."""
         content = message.content

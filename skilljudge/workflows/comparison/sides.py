@@ -14,7 +14,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from skilljudge.errors import LoadError, UsageError
 from skilljudge.files import StrPath, read_text
-from skilljudge.graders.registry import GRADER_TYPES
+from skilljudge.graders.registry import class_for
 from skilljudge.graders.verdict import Verdict
 from skilljudge.models import MAX_RECORD_BYTES, Record, Text
 from skilljudge.runs.layouts import NATIVE_RESULT
@@ -196,7 +196,7 @@ def _fingerprints(grader: dict[str, Any]) -> set[str]:
     try:
         config = {"weight": grader.get("weight", 1), **grader["config"]}
         spellings = (dict(zip(config, values, strict=True)) for values in product(*map(_spellings, config.items())))
-        return {GRADER_TYPES[grader["type"]].model_validate(fields).fingerprint for fields in spellings}
+        return {class_for(grader["type"]).model_validate(fields).fingerprint for fields in spellings}
     except (KeyError, TypeError, ValueError):  # From a later harness: it can still be told from another.
         return {json.dumps([grader.get(key) for key in ("type", "weight", "config")], sort_keys=True)}
 
