@@ -14,12 +14,12 @@ from skilljudge.files import MEGABYTE, read_text
 
 MAX_RECORD_BYTES = 1024 * MEGABYTE
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def well_formed(text: str) -> str:
     """The text with lone surrogates, which UTF-8 cannot hold, replaced by U+FFFD."""
-    return text if text.isascii() or text.isprintable() else _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() or text.isprintable() else SURROGATE.sub("\ufffd", text)
 
 
 Text = Annotated[str, AfterValidator(well_formed)]

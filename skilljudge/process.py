@@ -24,6 +24,11 @@ class Finished:
     stdout: bytes
     stderr: bytes
 
+    @property
+    def could_not_start(self) -> bool:
+        """Whether it ended as a shell does when the program is missing or is not executable."""
+        return self.code in (126, 127)
+
     def last_words(self, limit: int = 500) -> str:
         """The end of what it printed, for a message."""
         ends = (stream[-4 * limit :].decode(errors="replace").strip() for stream in (self.stdout, self.stderr))

@@ -9,8 +9,8 @@ from skilljudge.graders.verdict import Verdict
 from skilljudge.models import Outcome
 from skilljudge.runs.setting import Setting
 from skilljudge.runs.transcript import Ending
+from skilljudge.stats import FLOAT_NOISE
 
-FLOAT_NOISE = 1e-9
 _ALMOST_ONE = math.nextafter(1, 0)
 
 

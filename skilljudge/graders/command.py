@@ -12,7 +12,6 @@ from skilljudge.graders.verdict import Verdict
 from skilljudge.models import well_formed
 from skilljudge.runs.run import Run
 
-_SHELL_COULD_NOT_START_IT = (126, 127)
 # SIGKILL and SIGTERM come from outside, as when memory runs out. A shell adds 128.
 _KILLED = (-9, -15, 137, 143)
 _CREDENTIALS = ("ANTHROPIC_", "CLAUDE", "OPENAI_")
@@ -46,7 +45,7 @@ class Command(Grader):
                 raise GradingError("command_not_started", f"{shown} could not start: {error}") from error
         if done.code is None:
             raise GradingError("command_timeout", f"{shown} was stopped after {self.timeout_seconds:g} s.")
-        if done.code in _SHELL_COULD_NOT_START_IT:
+        if done.could_not_start:
             raise GradingError("command_not_started", f"{shown} could not start: {done.last_words()}")
         if done.code in _KILLED:
             raise GradingError("command_killed", f"{shown} was killed ({done.code}). {done.last_words()}".rstrip())

@@ -19,8 +19,8 @@ from skilljudge.judges.question import Exhibit, Question
 from skilljudge.models import Outcome
 from skilljudge.runs.run import Run
 from skilljudge.runs.setting import Setting
+from skilljudge.stats import FLOAT_NOISE
 
-_FLOAT_NOISE = 1e-9
 _NAMED_IN_AN_EXPLANATION = 3
 
 
@@ -112,7 +112,7 @@ def rubric_score(criteria: Sequence[CriterionVerdict]) -> tuple[float, float]:
 def rubric_outcome(criteria: Sequence[CriterionVerdict], threshold: float) -> Outcome:
     """An error counts only if it could have changed the outcome."""
     low, high = rubric_score(criteria)
-    bar = threshold if threshold == 1 else threshold - _FLOAT_NOISE
+    bar = threshold if threshold == 1 else threshold - FLOAT_NOISE
     required = [criterion for criterion in criteria if criterion.required]
     if high < bar or any(criterion.credit_max < 1 for criterion in required):
         return "fail"

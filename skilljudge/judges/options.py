@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypedDict
 
-from skilljudge.errors import UsageError
+from skilljudge.errors import require
 from skilljudge.files import StrPath
 from skilljudge.judges.base import Judge
 
@@ -79,9 +79,7 @@ class JudgeSettings:
                 self.judge is None or isinstance(self.judge, Judge | str | bool)
             ),
         }
-        for message, holds in rules.items():
-            if not holds:
-                raise UsageError(message)
+        require(rules)
 
     @property
     def is_on(self) -> bool:

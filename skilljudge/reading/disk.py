@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skilljudge.errors import LoadError
-from skilljudge.files import MEGABYTE, read_bytes
+from skilljudge.files import MEGABYTE, StrPath, read_bytes
 from skilljudge.reading.findings import Findings
 
 MAX_FILE_BYTES = MEGABYTE
@@ -41,7 +41,7 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 
-def is_file(path: Path) -> bool:
+def is_file(path: StrPath) -> bool:
     """Unlike Path.is_file, this is just false for a name that is too long or out of reach."""
     return os.path.isfile(path)  # noqa: PTH113
 

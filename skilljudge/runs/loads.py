@@ -8,7 +8,7 @@ from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Message, Offer
 
 AGENT_TOOLS = ("Agent", "Task")
-_TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
+TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
 _SKILL_FILE = r"([\w.:-]{1,100})[/\\]+SKILL\.md"
 _INJECTED_SKILL = r"\s*<skill>\s*<name>([^<]+)</name>"
 
@@ -80,7 +80,7 @@ def _typed_commands(run: Run) -> list[Load]:
     ]
     loads = []
     for text in turns or [run.prompt or ""]:
-        if typed := _TYPED_COMMAND.match(text):
+        if typed := TYPED_COMMAND.match(text):
             name = _full_name(typed[1], offered)
             known = offer.skills is not None or offer.commands is not None
             loads.append(Load(name, "typed command", name in offered if known else None))

@@ -3,6 +3,8 @@
 import math
 
 Z_95 = 1.959963984540054
+FLOAT_NOISE = 1e-9
+"""A score or a rate that misses its bar by less than this has only been rounded."""
 
 
 def wilson(successes: float, trials: float) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from skilljudge.graders.describe import counted, listing
 from skilljudge.runs.layouts import find_runs
 from skilljudge.runs.saved import ARMS, SavedRun, folder_names
 from skilljudge.suites.case import Case
-from skilljudge.suites.names import slug as slug
+from skilljudge.suites.names import slug
 from skilljudge.suites.suite import Suite
 
 

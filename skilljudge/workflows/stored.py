@@ -1,12 +1,12 @@
 """Opening a result that was saved as JSON."""
 
 import json
-import os
 from pathlib import Path
 
 from skilljudge.errors import LoadError
 from skilljudge.files import StrPath, read_text
 from skilljudge.models import MAX_RECORD_BYTES
+from skilljudge.reading.disk import is_file
 from skilljudge.workflows.audit.results import AuditResult
 from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.comparison.results import Comparison
@@ -28,7 +28,7 @@ RESULT_KINDS: dict[str, type[Result]] = {
 def read_result(path: Path) -> Result | None:
     """The result in the file, or None if it holds something else."""
     try:
-        text = read_text(path, MAX_RECORD_BYTES) if os.path.isfile(path) else ""  # noqa: PTH113
+        text = read_text(path, MAX_RECORD_BYTES) if is_file(path) else ""
         document = json.loads(text) if '"schema_version"' in text else None
     except (LoadError, ValueError, RecursionError):
         return None

@@ -1,14 +1,13 @@
 """The default judge: Claude through the Messages API."""
 
 import base64
-import os
 import re
 from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
 from skilljudge.judges.answer import read_answer
-from skilljudge.judges.backends.sdk import DEFAULT_TIMEOUT_SECONDS, NO_JUDGE, SdkJudge
+from skilljudge.judges.backends.sdk import DEFAULT_TIMEOUT_SECONDS, NO_JUDGE, SdkJudge, anthropic_address
 from skilljudge.judges.faults import JudgeFault
 from skilljudge.judges.question import Image
 from skilljudge.judges.request import JudgeRequest
@@ -45,7 +44,7 @@ class AnthropicJudge(SdkJudge):
         effort: str | None = None,
         timeout: float = DEFAULT_TIMEOUT_SECONDS,
     ) -> None:
-        super().__init__(model, client, os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com", timeout)
+        super().__init__(model, client, anthropic_address(), timeout)
         self._effort = effort
         self.identity = f"{self.name} max_tokens={MAX_TOKENS} effort={effort}"
         self.context_tokens = context_of(model)

@@ -1,7 +1,6 @@
 """A judge through `claude -p`, for people who have a Claude Code login and no API key."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from skilljudge.claude_code import child_environment, find_claude
 from skilljudge.errors import UsageError
 from skilljudge.judges.answer import read_answer
 from skilljudge.judges.backends.anthropic import DEFAULT_MODEL, MAX_TOKENS, content_blocks, context_of, vote_for_stop
-from skilljudge.judges.backends.sdk import DEFAULT_TIMEOUT_SECONDS, NO_JUDGE, endpoint_of
+from skilljudge.judges.backends.sdk import DEFAULT_TIMEOUT_SECONDS, NO_JUDGE, anthropic_address, endpoint_of
 from skilljudge.judges.base import Judge
 from skilljudge.judges.faults import JudgeFault
 from skilljudge.judges.request import JudgeRequest
@@ -33,7 +32,7 @@ class ClaudeCliJudge(Judge):
     def __init__(self, model: str = DEFAULT_MODEL, *, timeout: float = DEFAULT_TIMEOUT_SECONDS) -> None:
         self.model, self._timeout = model, timeout
         self.identity = self.name
-        self.endpoint = endpoint_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+        self.endpoint = endpoint_of(anthropic_address())
         self.context_tokens = context_of(model)
 
     @property

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, ClassVar
@@ -13,6 +14,11 @@ from skilljudge.judges.threads import in_thread
 
 DEFAULT_TIMEOUT_SECONDS = 180.0
 NO_JUDGE = "Or pass --no-judge to run only the deterministic graders."
+
+
+def anthropic_address() -> str:
+    """Where the anthropic SDK and Claude Code send their requests."""
+    return os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
 
 
 def endpoint_of(address: str) -> str:

@@ -1,6 +1,5 @@
 """The transcripts and files behind a result, read again from where the runs are saved."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +10,7 @@ from markupsafe import Markup
 from skilljudge.errors import SkillJudgeError
 from skilljudge.graders.selection import as_text
 from skilljudge.graders.verdict import Verdict
+from skilljudge.reading.disk import is_file
 from skilljudge.reports.html.highlights import highlighted
 from skilljudge.runs.content import image_type, is_binary
 from skilljudge.runs.layouts import find_runs
@@ -82,7 +82,7 @@ def _highlighter(verdicts: Sequence[Verdict]) -> _Highlighter:
 
 
 def _load(source: str | None) -> Run | None:
-    if not source or not os.path.isfile(source):  # noqa: PTH113  (a stored path may be anything)
+    if not source or not is_file(source):
         return None
     try:
         found = find_runs(Path(source), [])

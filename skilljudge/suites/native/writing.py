@@ -1,12 +1,12 @@
 """A case as the text of a `case.yaml`."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from skilljudge.graders.base import Grader
+from skilljudge.models import SURROGATE
 from skilljudge.reading.yaml_writing import yaml_text
 from skilljudge.suites.case import Case
 from skilljudge.suites.native.additions import (
@@ -29,7 +29,6 @@ _NATIVE_KEYS = {
 }
 _NATIVE_TARGETS = ("last_message", "trace", "files", "mock_calls")
 _TAGS = ("type", "source", "whole_run")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def case_yaml(case: Case) -> str:
@@ -88,5 +87,5 @@ def _without_surrogates(fields: dict[str, Any]) -> dict[str, Any]:
     mark, everything = "~u", repr(fields)
     while mark in everything:
         mark += "u"
-    marked = with_texts_changed(fields, lambda text: _SURROGATE.sub(lambda half: f"{mark}{ord(half[0]):04x}", text))
+    marked = with_texts_changed(fields, lambda text: SURROGATE.sub(lambda half: f"{mark}{ord(half[0]):04x}", text))
     return fields if marked == fields else {**marked, SURROGATE_MARK: mark}

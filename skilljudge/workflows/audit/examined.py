@@ -17,6 +17,7 @@ from skilljudge.graders.subject_used import AgentUsed, SkillUsed
 from skilljudge.graders.tool_used import CallMatch, ToolUsed
 from skilljudge.js import Dialect, compile_pattern, stringify
 from skilljudge.reading.disk import leads_outside
+from skilljudge.runs.loads import TYPED_COMMAND
 from skilljudge.suites.case import Case, Place
 from skilljudge.suites.components import Component
 from skilljudge.suites.suite import Suite
@@ -29,7 +30,6 @@ from skilljudge.workflows.live.provenance import mock_folders
 Kind = TypeVar("Kind", bound=Grader)
 Value = TypeVar("Value")
 
-TYPED_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s|$)")
 _A_TARGET = re.compile(r'"(skill|agent)File"\s*:\s*"([^"]+)"')
 KIND_LOADED_BY = {"Skill": "skill", "Agent": "agent", "Task": "agent"}
 

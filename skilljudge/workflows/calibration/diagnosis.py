@@ -11,7 +11,7 @@ from skilljudge.graders.rubric import Rubric, rubric_outcome
 from skilljudge.graders.verdict import CriterionVerdict, Verdict
 from skilljudge.judges.voting import CREDIT
 from skilljudge.models import Outcome
-from skilljudge.stats import cohen_kappa
+from skilljudge.stats import FLOAT_NOISE, cohen_kappa
 from skilljudge.suites.example import Label
 from skilljudge.workflows.calibration.controls import TRICKS
 from skilljudge.workflows.calibration.results import Diagnosis, ExampleResult, GraderCalibration
@@ -109,14 +109,14 @@ class _Tally:
         ]
         if self.tricked or (gate.unanimous and self.split):
             return "fail"
-        if any(wrong > rate * (graded + erred) + 1e-9 for wrong, erred, graded, rate in sides):
+        if any(wrong > rate * (graded + erred) + FLOAT_NOISE for wrong, erred, graded, rate in sides):
             return "fail"
         if not self.examples or self.skipped:
             return "skipped"
         lost_a_vote = gate.unanimous and any(
             vote.verdict == "error" for e in self.examples for c in e.verdict.criteria or () for vote in c.votes
         )
-        could_fail = any(wrong + erred > rate * (graded + erred) + 1e-9 for wrong, erred, graded, rate in sides)
+        could_fail = any(wrong + erred > rate * (graded + erred) + FLOAT_NOISE for wrong, erred, graded, rate in sides)
         return (
             "error" if could_fail or lost_a_vote or self.untried_tricks or self.errors == len(self.examples) else "pass"
         )

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from skilljudge.errors import UsageError
 from skilljudge.graders.describe import listing
-from skilljudge.scoring import FLOAT_NOISE, Score
+from skilljudge.scoring import Score
+from skilljudge.stats import FLOAT_NOISE
 from skilljudge.stats.permutation import Pair, mean_change, p_values
 from skilljudge.stats.score_interval import detectable_change, score_interval
 from skilljudge.workflows.comparison.results import Comparison, Counts, Difference, Direction, Flip, Shift

@@ -13,10 +13,10 @@ from skilljudge.reading.disk import is_file
 from skilljudge.runs.layouts import NATIVE_RESULT
 from skilljudge.runs.saved import RECORD_FILE
 from skilljudge.suites.case import Case
+from skilljudge.suites.native.discovery import CASE_FILES, is_case
 from skilljudge.suites.plugin import EVALS, is_subject
 from skilljudge.suites.suite import Suite
 
-CASE_FILES = ("prompt.md", "case.yaml")
 _OF_A_CASE = (*CASE_FILES, "graders", "examples")
 _KINDS = rb"(replay|run|calibrate|triggers|compare|audit)"
 _REPORT_START = re.compile(
@@ -27,7 +27,7 @@ _USE = re.compile(r"""\buse["']?\s*:\s*["']?([^"'\r\n,}#]+)""")
 
 
 def is_case_folder(folder: Path | None) -> bool:
-    return folder is not None and any(is_file(folder / name) for name in CASE_FILES)
+    return folder is not None and is_case(folder)
 
 
 def _holds_results(folder: Path) -> bool:

@@ -1,7 +1,6 @@
 """The native harness's own judge, asked through the real program by planting the evidence in a run."""
 
 import asyncio
-import os
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 
 from skilljudge.errors import UsageError
 from skilljudge.files import write_atomically
-from skilljudge.judges.backends.sdk import NO_JUDGE, endpoint_of
+from skilljudge.judges.backends.sdk import NO_JUDGE, anthropic_address, endpoint_of
 from skilljudge.judges.base import Judge
 from skilljudge.judges.faults import JudgeFault
 from skilljudge.judges.question import Exhibit
@@ -46,7 +45,7 @@ class NativeJudge(Judge):
     def __init__(self, model: str, concurrency: int) -> None:
         self._model, self._concurrency = model, min(concurrency, MAX_CONCURRENCY)
         self.identity = self.name
-        self.endpoint = endpoint_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+        self.endpoint = endpoint_of(anthropic_address())
         self._harness: Harness | None = None
         self._waiting: list[_Waiting] = []
         self._turn = asyncio.Lock()

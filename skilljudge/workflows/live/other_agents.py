@@ -14,6 +14,7 @@ from skilljudge.judges.side_by_side import side_by_side
 from skilljudge.judges.threads import in_thread
 from skilljudge.models import well_formed
 from skilljudge.process import Finished, scratch_folder, started
+from skilljudge.reading.disk import is_file
 from skilljudge.runs.formats import read_transcript
 from skilljudge.runs.formats.own import transcript_bytes
 from skilljudge.runs.run import Run
@@ -28,7 +29,6 @@ from skilljudge.workflows.live.trees import copy_tree
 from skilljudge.workflows.scaffolds import copy_inputs, seed
 
 _NEEDS_A_SHELL = re.compile(r"[|&;<>$`*]|^\w+=")
-_SHELL_COULD_NOT_START_IT = (126, 127)
 
 
 async def make_runs(plan: Plan, subjects: Subjects, options: RunOptions, report: Callable[[int], None]) -> None:
@@ -88,7 +88,7 @@ async def _with_program(plan: Plan, slot: Slot, subjects: Subjects, options: Run
                 done = child.finish()
         except OSError as error:
             raise UsageError(f"--agent-command cannot start: {error}.") from error
-        if done.code in _SHELL_COULD_NOT_START_IT and not done.stdout:
+        if done.could_not_start and not done.stdout:
             raise UsageError(f"--agent-command cannot start: {done.last_words()}. It runs in an empty folder.")
         ending, detail = _ending(done, case)
         files = SavedWorkspace(workspace, Transcript("unread"), None)
@@ -103,7 +103,7 @@ def _resolved(command: str | Sequence[str]) -> str | list[str]:
         words = shlex.split(command) if isinstance(command, str) else list(command)
     except ValueError as error:
         raise UsageError(f"--agent-command: {error}.") from error
-    return [str(Path(word).absolute()) if os.path.isfile(word) else word for word in words]  # noqa: PTH113
+    return [str(Path(word).absolute()) if is_file(word) else word for word in words]
 
 
 def _environment(slot: Slot, folder: Path, subjects: Subjects, options: RunOptions) -> dict[str, str]:

@@ -24,7 +24,6 @@ from skilljudge.suites.names import slug
 from skilljudge.workflows.replay import grade
 from skilljudge.workflows.results import PlannedRuns
 
-RESULT_FILE = "result.json"
 NOT_MADE = "This run has not been made. Make it with `skilljudge run --resume`."
 _MUST_MATCH = {
     "case_hash": "its prompt or settings",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from skilljudge.errors import UsageError
+from skilljudge.errors import require
 from skilljudge.graders.describe import listing
 from skilljudge.reading.disk import leads_outside
 from skilljudge.suites.case import Case
@@ -27,8 +27,7 @@ def check_options(options: RunOptions) -> None:
         ),
         "--allow-tools takes tools' names.": not any(tool.startswith("-") for tool in options.get("allow_tools", ())),
     }
-    if broken := [message for message, holds in rules.items() if not holds]:
-        raise UsageError(broken[0])
+    require(rules)
 
 
 def obstacles(cases: Sequence[Case], options: RunOptions) -> list[str]:

@@ -21,12 +21,12 @@ from skilljudge.workflows.judging import check_judge, require_judge
 from skilljudge.workflows.live import claude_agent, other_agents
 from skilljudge.workflows.live.answer_key import AnswerKey
 from skilljudge.workflows.live.options import RunOptions
-from skilljudge.workflows.live.plan import RESULT_FILE, Plan, Slot, folder_names, results_folder, still_to_make
+from skilljudge.workflows.live.plan import Plan, Slot, folder_names, results_folder, still_to_make
 from skilljudge.workflows.live.preflight import check_options, obstacles
 from skilljudge.workflows.live.provenance import case_hash, fixtures_hash, prompt_hash
 from skilljudge.workflows.live.staging import Subjects
 from skilljudge.workflows.replay import Replay, ReplayOptions
-from skilljudge.workflows.results import ReplayResult
+from skilljudge.workflows.results import RESULT_FILE, ReplayResult
 
 
 def run(suite: Suite | StrPath, **options: Unpack[RunOptions]) -> ReplayResult:

@@ -9,6 +9,7 @@ from pydantic import computed_field
 from skilljudge.judges.tally import JudgeTally
 from skilljudge.judges.vote import Vote
 from skilljudge.models import Outcome, Record, Text, optional
+from skilljudge.stats import FLOAT_NOISE
 from skilljudge.suites.triggers import Query
 from skilljudge.workflows.comparison.results import Comparison
 from skilljudge.workflows.rates import Rate
@@ -65,7 +66,8 @@ class QueryResult(Record):
         runs = len(probes) - errors
         # An error counts only if it could have carried the rate across the threshold.
         verdicts = {
-            (count / len(probes) >= threshold - 1e-9) == query.should_trigger for count in (fired, fired + errors)
+            (count / len(probes) >= threshold - FLOAT_NOISE) == query.should_trigger
+            for count in (fired, fired + errors)
         }
         return cls(
             query=query.query,

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Unpack
 
-from skilljudge.errors import LoadError, UsageError
+from skilljudge.errors import LoadError, UsageError, require
 from skilljudge.files import StrPath, write_atomically
 from skilljudge.judges.options import JudgeSettings
 from skilljudge.judges.tally import JudgeTally
@@ -17,8 +17,8 @@ from skilljudge.suites.triggers import Query, TriggerSet, load_triggers
 from skilljudge.workflows.blocking import wait_for
 from skilljudge.workflows.judging import open_panel
 from skilljudge.workflows.live.answer_key import AnswerKey
-from skilljudge.workflows.live.plan import RESULT_FILE, results_folder
-from skilljudge.workflows.results import PlannedRuns
+from skilljudge.workflows.live.plan import results_folder
+from skilljudge.workflows.results import RESULT_FILE, PlannedRuns
 from skilljudge.workflows.triggering import options as defaults
 from skilljudge.workflows.triggering.measuring import Measurement
 from skilljudge.workflows.triggering.options import TriggerOptions
@@ -66,8 +66,7 @@ def _check(options: TriggerOptions, settings: JudgeSettings) -> None:
         "--max-turns is from 1 to 200.": options.get("max_turns", 1) in range(1, 201),
         "--predict needs the judge, so drop --no-judge.": settings.is_on or not options.get("predict"),
     }
-    if broken := [message for message, holds in rules.items() if not holds]:
-        raise UsageError(broken[0])
+    require(rules)
 
 
 def _queries(loaded: TriggerSet, subject: Path, options: TriggerOptions) -> _Queries:

@@ -12,11 +12,12 @@ from skilljudge.graders.tool_calls import ToolCalls
 from skilljudge.graders.tool_used import ToolUsed
 from skilljudge.js import compile_pattern, glob_matches, stringify
 from skilljudge.runs.formats import read_transcript
+from skilljudge.runs.loads import TYPED_COMMAND
 from skilljudge.runs.run import Run
 from skilljudge.runs.source import Source
 from skilljudge.runs.transcript import Message, Usage
 from skilljudge.runs.written import written_transcript
-from skilljudge.workflows.audit.examined import TYPED_COMMAND, Examined, Fault, forbids_a_load
+from skilljudge.workflows.audit.examined import Examined, Fault, forbids_a_load
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.rules.workspace import Seed, starting_workspace
 from skilljudge.workflows.audit.texts import Text

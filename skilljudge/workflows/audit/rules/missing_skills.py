@@ -7,8 +7,9 @@ from typing import NamedTuple
 from skilljudge.graders.base import Grader
 from skilljudge.graders.subject_used import AgentUsed, SkillUsed
 from skilljudge.reading.validation import closest, suggestion
+from skilljudge.runs.loads import TYPED_COMMAND
 from skilljudge.suites.triggers import Query, TriggerSet
-from skilljudge.workflows.audit.examined import KIND_LOADED_BY, TYPED_COMMAND, Examined, Fault, selects
+from skilljudge.workflows.audit.examined import KIND_LOADED_BY, Examined, Fault, selects
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.rules.grader_parts import calls_of
 from skilljudge.workflows.audit.rules.sentences import about_what_exists

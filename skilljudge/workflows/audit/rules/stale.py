@@ -8,11 +8,8 @@ from skilljudge.graders.file_exists import FileExists
 from skilljudge.graders.regex import Regex
 from skilljudge.graders.rubric import Rubric
 from skilljudge.graders.targets import File
-from skilljudge.workflows.audit.examined import (
-    Examined,
-    Fault,
-    demands,
-)
+from skilljudge.stats import FLOAT_NOISE
+from skilljudge.workflows.audit.examined import Examined, Fault, demands
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.rules.sentences import assertions_in
 from skilljudge.workflows.audit.subject_text import SubjectText
@@ -34,7 +31,7 @@ def threshold_out_of_reach(examined: Examined) -> Iterator[Fault]:
         if not lost:
             continue
         best = 1 - sum(each.criterion.weight for each in lost) / sum(each.criterion.weight for each in placed)
-        if best < rubric.threshold - 1e-9 or any(each.criterion.required for each in lost):
+        if best < rubric.threshold - FLOAT_NOISE or any(each.criterion.required for each in lost):
             message = (
                 f"Neither the subject nor the prompt names {lost[0].criterion.section}, "
                 f"and without it `{rubric.name}` cannot pass: it reaches {best:.2f} at best."

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skilljudge.graders.base import Grader
-from skilljudge.workflows.audit.examined import TYPED_COMMAND, Examined, Fault, demands, selects
+from skilljudge.runs.loads import TYPED_COMMAND
+from skilljudge.workflows.audit.examined import Examined, Fault, demands, selects
 from skilljudge.workflows.audit.rules.grader_parts import calls_of, selections_of
 
 BUILT_IN_TOOLS = (
