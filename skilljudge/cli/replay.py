@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skilljudge.cli import flags as shared
 from skilljudge.cli.exit_codes import PASSED
+from skilljudge.errors import LoadError, UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: shared.Flags) -> int:
     from skilljudge.cli.output import check_outputs, deliver
     from skilljudge.cli.progress import showing_progress
-    from skilljudge.errors import LoadError
     from skilljudge.suites.loading import read_suite
     from skilljudge.workflows.replay import Replay, ReplayOptions, replay
 
@@ -46,21 +46,18 @@ def run(flags: shared.Flags) -> int:
     suite = read_suite(flags["suite"], flags.get("skill"))
     if suite.problems and not suite.cases:
         raise LoadError([*suite.warnings, *suite.problems])
-    options = shared.options_for(ReplayOptions, flags)
+    runs, options = flags["runs"] or None, shared.options_for(ReplayOptions, flags)
     if "show_request" in flags:
         import json
 
         from skilljudge.workflows.preview import preview_request
 
-        print(
-            json.dumps(
-                preview_request(Replay.of(suite, flags["runs"] or None, options), flags["show_request"]), indent=2
-            )
-        )
+        request = preview_request(Replay.of(suite, runs, options), flags["show_request"])
+        print(json.dumps(request, indent=2))
         return PASSED
     try:
         with showing_progress() as progress:
-            result = replay(suite, flags["runs"] or None, progress=progress, **options)
+            result = replay(suite, runs, progress=progress, **options)
     except LoadError as error:
         raise LoadError([*suite.problems, *error.problems]) from error
     return deliver(result, flags)
@@ -68,8 +65,6 @@ def run(flags: shared.Flags) -> int:
 
 def _refuse_results(runs: list[Path]) -> None:
     """A result holds no transcripts, and would be graded as one broken run."""
-    from skilljudge.errors import UsageError
-
     for path in runs:
         if path.suffix == ".json" and path.is_file():
             from skilljudge.workflows.stored import read_result

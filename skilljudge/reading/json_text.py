@@ -59,7 +59,10 @@ def _lines(path: Path, text: str) -> dict[Keys, int]:
             _note(lines, trail, line)
             trail.append(0 if token == "[" else None)
         else:
-            trail.pop() if token in ("]", "}") else _note(lines, trail, line)
+            if token in ("]", "}"):
+                trail.pop()
+            else:
+                _note(lines, trail, line)
             if trail:
                 trail[-1] = trail[-1] + 1 if isinstance(trail[-1], int) else None
     return lines

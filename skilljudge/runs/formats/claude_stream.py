@@ -90,10 +90,8 @@ def read(source: Source) -> Transcript:
         transcript.end("incomplete", "The stream stops before its `result` event: it timed out or was cut off.")
     else:
         _read_results(results, transcript, refused)
-    if not starts and not transcript.steps and results:
-        transcript.calls, transcript.last_message = None, transcript.reply
-    elif not starts and (transcript.usage.turns or 0) > len(transcript.calls or ()) + len(results):
-        transcript.lacks_calls("The stream lacks its start, and its result counts more turns than it holds.")
+    if not starts:
+        _note_missing_calls(results, transcript)
     if transcript.calls is None or source.data[:64].lstrip().startswith(b"["):
         transcript.format, transcript.stream = "claude-json", None
     return transcript
@@ -107,12 +105,16 @@ def _note(event: Event, conversation: Conversation) -> None:
 
 
 def _read_start(event: Event, transcript: Transcript) -> None:
-    transcript.cwd, transcript.model, transcript.cli_version = (
-        event.cwd,
-        event.model,
-        event.claude_code_version,
-    )
+    transcript.cwd, transcript.model, transcript.cli_version = event.cwd, event.model, event.claude_code_version
     transcript.offer = Offer(*map(_names, (event.skills, event.agents, event.slash_commands, event.mcp_servers)))
+
+
+def _note_missing_calls(results: list[Event], transcript: Transcript) -> None:
+    """Output without its start-up event may be a lone result, or only the end of a stream."""
+    if not transcript.steps and results:
+        transcript.calls, transcript.last_message = None, transcript.reply
+    elif (transcript.usage.turns or 0) > len(transcript.calls or ()) + len(results):
+        transcript.lacks_calls("The stream lacks its start, and its result counts more turns than it holds.")
 
 
 def _names(items: list[Any] | None) -> list[str] | None:
