@@ -18,11 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: shared.Flags) -> int:
     import shlex
 
-    from skilljudge.cli.output import print_json
+    from skilljudge.cli.output import print_json, tell
     from skilljudge.reports.words import printable
     from skilljudge.workflows.starter import write_starter
 
     started = write_starter(flags["subject"], flags.get("skill"), flags.get("name"))
+    for warning in started.warnings:
+        tell(f"warning: {warning}")
     if flags.get("json"):
         print_json(started)
         return PASSED

@@ -68,6 +68,7 @@ class Started(Record):
     kind: Literal["init"] = "init"
     case: Text
     files: tuple[Text, ...]
+    warnings: tuple[Text, ...] = ()
 
 
 def write_starter(subject: Path, skill: str | None = None, name: str | None = None) -> Started:
@@ -80,7 +81,8 @@ def write_starter(subject: Path, skill: str | None = None, name: str | None = No
     files = {folder / path: text for path, text in _files_for(component).items()}
     for path, text in files.items():
         write_atomically(path, text)
-    return Started(case=str(folder), files=tuple(map(str, files)))
+    alone = f"{subject.absolute()} holds no skill or agent, so the case checks none. Is it the folder that you meant?"
+    return Started(case=str(folder), files=tuple(map(str, files)), warnings=() if component else (alone,))
 
 
 def _new_folder(subject: Path, name: str) -> Path:

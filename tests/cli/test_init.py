@@ -67,6 +67,13 @@ def test_the_grader_counts_a_call_to_that_skill_alone(cli, name, suffix, outcome
     assert {each.grader: each.outcome for each in result.verdicts}["skill-fired"] == outcome
 
 
+def test_a_folder_with_no_skill_gets_a_warning(cli):
+    write_files(SUBJECTS["bare skill"], "kit")
+    assert cli("init", "kit").err == ""
+    Path("empty").mkdir()
+    assert "holds no skill or agent" in cli("init", "empty").err
+
+
 def test_init_never_overwrites(cli):
     cli("init")
     write_files({"evals/first-case/prompt.md": "Mine."})
