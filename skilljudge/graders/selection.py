@@ -58,6 +58,8 @@ class CallSelection(Spec):
         is_unaffected = self.scope == "main" and run.transcript.only_subagent_calls_missing
         if (doubt := run.transcript.missing_calls) and not is_unaffected:
             return Selected(chosen, float("inf"), doubt)
+        if (doubt := run.transcript.unlisted_calls) and self.scope != "main":
+            return Selected(chosen, float("inf"), doubt)
         unanswered = 0 if self.status == "any" else sum(call.status == "unknown" for call in candidates)
         return Selected(chosen, unanswered, "Some calls have no recorded result." if unanswered else None)
 

@@ -27,7 +27,7 @@ class _SubjectUsed(Grader):
             return Verdict.of(self.used, f"The {kind} {loaded.name} loaded by a {loaded.route}{remark}.")
         if any(load.succeeded is None for load in attempts):
             raise GradingError("not_recorded", f"{name} was asked for, but whether it loaded is not recorded.")
-        if doubt := run.transcript.missing_calls:
+        if doubt := run.transcript.missing_calls or run.transcript.unlisted_calls:
             raise GradingError("not_recorded", f"No recorded call loads {name}. {doubt}")
         what = "was asked for, but failed to load" if attempts else "did not load"
         others = list(dict.fromkeys(load.name for load in loads if load.succeeded))

@@ -32,7 +32,7 @@ class FileHistory:
 
     def __init__(self, transcript: Transcript) -> None:
         self.files: dict[str, FileState] = {}
-        self.doubt = transcript.missing_calls
+        self.doubt = transcript.missing_calls or transcript.unlisted_calls
         """Why there may be files that no call shows."""
         self._cwd = transcript.cwd
         self._shell_ran = False

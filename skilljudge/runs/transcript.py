@@ -73,6 +73,8 @@ class Transcript:
     """Why there may have been more calls than `calls` holds."""
     only_subagent_calls_missing: bool = False
     """Despite `missing_calls`, the main agent's calls are all there."""
+    unlisted_calls: str | None = None
+    """Why subagents made calls that even a whole stream leaves out. The native graders do not count those."""
     reply: str = ""
     """The main agent's whole final message."""
     last_message: str = ""

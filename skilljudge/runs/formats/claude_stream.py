@@ -17,7 +17,13 @@ class Event(msgspec.Struct, gc=False):
     is_synthetic: bool | None = msgspec.field(default=None, name="isSynthetic")
     subtype: str | None = None
     tool_use_id: str | None = None
+    error: Any = None
+    # Only in the events of a task:
+    task_id: str | None = None
     subagent_type: str | None = None
+    spawn_depth: int | None = None
+    status: Any = None
+    summary: Any = None
     # Only in the start-up event:
     cwd: str | None = None
     model: str | None = None
@@ -59,12 +65,12 @@ def read(source: Source) -> Transcript:
     conversation = Conversation(Transcript("claude-stream", stream=source.data))
     results: list[Event] = []
     starts: list[Event] = []
-    is_open, refused = True, False
+    is_open, refused, has_tasks, last_error = True, False, False, None
     for event in events:
         kind, message = event.type, event.message
         if kind == "assistant" and isinstance(message, ApiMessage):
             conversation.add_assistant(message, event.parent_tool_use_id)
-            is_open = True
+            is_open, last_error = True, event.error
         elif kind == "user" and isinstance(message, ApiMessage):
             conversation.add_user(message, event.parent_tool_use_id, event.tool_use_result, event.is_synthetic)
             is_open = True
@@ -78,6 +84,7 @@ def read(source: Source) -> Transcript:
             is_open = True
         elif kind == "system":
             _note(event, conversation)
+            has_tasks = has_tasks or event.subtype == "task_started"
             refused = refused or event.subtype == "model_refusal_no_fallback"
         elif kind == "tool_call":  # Cursor's stream is like Claude's in all but its calls.
             return Transcript.refused_format("a Cursor stream")
@@ -89,7 +96,11 @@ def read(source: Source) -> Transcript:
     if is_open or lost_a_result:
         transcript.end("incomplete", "The stream stops before its `result` event: it timed out or was cut off.")
     else:
-        _read_results(results, transcript, refused)
+        _read_results(results, transcript, refused, last_error)
+    if has_tasks:
+        _read_tasks(events, transcript)
+    if transcript.ending == "completed" and transcript.usage.turns == 0:
+        transcript.end("broken", f"The model never answered: {transcript.reply[:500]}")
     if not starts:
         _note_missing_calls(results, transcript)
     if transcript.calls is None or source.data[:64].lstrip().startswith(b"["):
@@ -121,23 +132,35 @@ def _names(items: list[Any] | None) -> list[str] | None:
     return None if items is None else [str(item.get("name") if isinstance(item, dict) else item) for item in items]
 
 
-def _read_results(results: list[Event], transcript: Transcript, refused: bool) -> None:
+def _read_results(results: list[Event], transcript: Transcript, refused: bool, last_error: object) -> None:
     last = results[-1]
     transcript.usage = _usage(results)
     if last.result is not None:
         transcript.reply = last.result
     said = (last.result or "; ".join(map(str, last.errors or ())) or last.subtype or "")[:500]
     failed = last.is_error or (last.subtype or "").startswith("error")
+    stopped = last.subtype == "error_max_budget_usd" or (last.terminal_reason or "").startswith("aborted")
     if last.subtype == "error_max_turns":
         transcript.end("max_turns", said)
     elif last.stop_reason == "refusal" or (failed and refused):
         transcript.end("refused", said)
-    elif last.subtype == "error_max_budget_usd" or (last.terminal_reason or "").startswith("aborted"):
+    elif stopped or (failed and last_error == "max_output_tokens"):
         transcript.end("incomplete", f"The run was stopped: {said}")
     elif failed:
         transcript.end("broken", f"The run failed: {said}")
-    elif transcript.usage.turns == 0:
-        transcript.end("broken", f"The model was never asked: {said}")
+
+
+def _read_tasks(events: list[Event], transcript: Transcript) -> None:
+    from skilljudge.runs.formats.stream_tasks import Tasks
+
+    tasks = Tasks(events)
+    if tasks.made_more_than(transcript.calls or []):
+        transcript.unlisted_calls = "The stream leaves out a nested subagent's calls. The session log has them."
+    if transcript.usage.turns == 0 and tasks.any_completed:
+        # A typed skill with `context: fork` does all its work in a subagent, whose turns are not counted.
+        transcript.usage.turns = None
+    if tasks.outage and transcript.ending in ("completed", "max_turns"):
+        transcript.end("incomplete", f"A subagent was cut off: {tasks.outage[:500]}")
 
 
 def _usage(results: list[Event]) -> Usage:
