@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from skilljudge.runs.transcript import Call
 
@@ -60,7 +61,15 @@ def _edit(call: Call) -> Iterable[Effect]:
             if old == "" and isinstance(new, str):
                 yield Write(path, new)
             else:
-                yield Edit(path, replacement(old, new, everywhere=bool(change.get("replace_all"))))
+                yield Edit(path, partial(_edited, old, new, bool(change.get("replace_all"))))
+
+
+def _edited(old: object, new: object, everywhere: bool, text: str) -> str | None:
+    if "\r" in text:  # The tool rewrites line ends, by rules of its own.
+        return None
+    if new == "" and isinstance(old, str) and not old.endswith("\n") and f"{old}\n" in text:
+        old += "\n"  # It deletes a line together with its end.
+    return replacement(old, new, everywhere=everywhere)(text)
 
 
 def replacement(old: object, new: object, *, everywhere: bool = False) -> Callable[[str], str | None]:

@@ -8,6 +8,7 @@ from tests.support.build import call, grader_file, stream, write_call, write_cas
 
 WRITE = write_call("a.md", "old text")
 EDIT = call("Edit", file_path="/work/a.md", old_string="old", new_string="new")
+CUT = call("Edit", file_path="/work/a.md", old_string="old", new_string="")
 MADE, NOT_MADE = sj.FileExists(path="a.md"), sj.FileExists(path="a.md", exists=False)
 SAVED = '{"workspace_saved": true}'
 
@@ -37,6 +38,9 @@ def folder(*calls, **beside):
         ([WRITE, EDIT], holds("^new text$"), "pass"),
         ([WRITE, {**EDIT, "error": True}], holds("^old text$"), "pass"),
         ([WRITE, EDIT, EDIT], holds("text"), "error"),
+        ([write_call("a.md", "a\nold\nb"), CUT], holds("^a\nb$"), "pass"),
+        ([write_call("a.md", "a old b\n"), CUT], holds("^a  b\n$"), "pass"),
+        ([write_call("a.md", "old\r\n"), EDIT], holds("new"), "error"),
         ([EDIT], holds("new"), "error"),
         ([EDIT], MADE, "fail"),
         ([shell("make")], MADE, "error"),
