@@ -11,7 +11,8 @@ from skilljudge.runs.transcript import Call, Transcript
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]")
 _REMOVES = re.compile(r"\b(rm|mv|unlink|del|Remove-Item|Move-Item)\b|-delete\b")
 _REWRITES = re.compile(
-    r"(?<![02-9&])>|\b(tee|cp|truncate|patch)\b|\s(--in-place|--write|--fix)\b|\b(sed|perl|yq)\b[^\n]{0,500}?\s-\w*i"
+    r">(?!>|&\d|\s*/dev/null)|\b(tee|cp|truncate|patch)\b|\s(--in-place|--write|--fix)\b"
+    r"|\b(sed|perl|yq)\b[^\n]{0,500}?\s-\w*i"
 )
 _RESETS_FILES = re.compile(r"\bgit\s+(clean|stash(?!\s+(list|show))|restore|reset\s+--hard|checkout\s+(--|\.)(?!\w))")
 # On macOS /tmp and /var are links into /private, and an agent may spell one folder both ways.

@@ -57,9 +57,9 @@ def _loads_without_a_tool(run: Run) -> list[Load]:
 
 
 def agent_loads(run: Run) -> list[Load]:
-    """Calls that started a subagent, or tried to."""
+    """Calls that started a subagent or tried to, and subagents that started some other way."""
     offered = run.transcript.offer.agents or []
-    return [
+    calls = [
         Load(
             call.loaded or _full_name(call.argument("subagent_type") or "general-purpose", offered),
             "call",
@@ -68,6 +68,9 @@ def agent_loads(run: Run) -> list[Load]:
         for call in run.calls
         if call.tool in AGENT_TOOLS
     ]
+    # A forked skill that names no agent runs in the default one, which nobody chose.
+    known = {"general-purpose", *(load.name for load in calls if load.succeeded)}
+    return [*calls, *(Load(name, "call", True) for name in run.transcript.started_agents if name not in known)]
 
 
 def _typed_commands(run: Run) -> list[Load]:

@@ -75,6 +75,8 @@ class Transcript:
     """Despite `missing_calls`, the main agent's calls are all there."""
     unlisted_calls: str | None = None
     """Why subagents made calls that even a whole stream leaves out. The native graders do not count those."""
+    started_agents: list[str] = field(default_factory=list)
+    """The subagents that a stream saw start, also by a skill or by a call that it leaves out."""
     reply: str = ""
     """The main agent's whole final message."""
     last_message: str = ""

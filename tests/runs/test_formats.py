@@ -98,8 +98,9 @@ def test_a_subagents_calls_are_found_wherever_they_are_kept(main, beside):
         ([*START, *END], {"s1/subagents/agent-other.jsonl": lines(says("Hi.", 4, isSidechain=True))}),
         ([*START, END[0], uses("Agent", 8), answer(8, 9), END[1]], {CHILD_FILE: lines(*CHILD)}),
         ([START[0], uses("Skill", 2), *END], {}),
+        ([START[0], uses("Workflow", 2), answer(2, 7), END[1]], {}),
     ],
-    ids=["lost", "empty", "cut-at-a-line", "cut-in-a-line", "another-agent", "one-of-two", "forked-skill"],
+    ids=["lost", "empty", "cut-at-a-line", "cut-in-a-line", "another-agent", "one-of-two", "forked-skill", "workflow"],
 )
 def test_a_missing_subagent_log_cannot_prove_that_no_call_was_made(main, beside):
     assert outcome(sj.ToolCalls(tool="Write", max=0), load(lines(*main), **beside)) == "error"

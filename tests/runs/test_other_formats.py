@@ -164,6 +164,7 @@ POLL = call("write_stdin", "Chunk ID: 2\nProcess exited with code 2\nOutput:\n",
         ([{"type": "mcp_call", "name": "f", "arguments": "{}", "error": "no"}], "f failed"),
         ([{"type": "future_call", "status": "completed"}], "future succeeded"),
         ([{"id": "s", "timestamp": "t", "instructions": None}, *c.openai_responses(SAVE)], "Write succeeded"),
+        (c.codex_rollout(call("exec", "Script failed\nWall time 0.3 seconds\nOutput:\n")), "exec failed"),
         (c.codex_rollout(SLOW, POLL), "exec_command failed, write_stdin failed"),
         (
             c.exec_of({"type": "todo_list"}, {"type": "command_execution", "status": "declined"}),
@@ -222,6 +223,7 @@ def test_calls_that_may_be_missing_are_never_no_calls(records):
         {"messages": [ASK], "choices": [{"message": ANSWER}]},
         [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a.png"}}]}, ANSWER],
         [{"id": "s", "timestamp": "t"}, *c.openai_responses()],
+        c.rollout_of(ASK, {"type": "context_compaction"}, ANSWER),
         c.atif_of(SAYS),
     ],
 )
@@ -346,3 +348,8 @@ def test_a_claude_stream_imports_no_other_reader():
     loaded = subprocess.run([sys.executable, "-c", code, trace], cwd=ROOT, capture_output=True, text=True).stdout
     assert "formats.claude_stream" in loaded
     assert not [name for name in ("formats.steps", "formats.refused", "other_effects", "in_memory") if name in loaded]
+
+
+def test_a_message_from_another_codex_agent_leaves_the_main_agents_calls_known():
+    run = load(c.rollout_of(ASK, {"type": "agent_message", "author": "/root/helper"}, ANSWER))
+    assert [outcome(sj.ToolCalls(max=0, scope=scope), run) for scope in ("main", "all")] == ["pass", "error"]

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import skilljudge as sj
+from skilljudge.runs.formats.own import transcript_bytes
 from tests.runs.recordings import NO_SHELL, lines, outcome
 from tests.support.build import call, stream, write_files
 
@@ -18,6 +19,10 @@ def started(task="a", depth=1, **more):
 
 def ended(task="a", status="completed", **more):
     return {"type": "system", "subtype": "task_notification", "task_id": task, "status": status, **more}
+
+
+ONE_CALL = ended(usage={"tool_uses": 1})
+READ = {"type": "assistant", "parent_tool_use_id": "t0", "message": {"content": [{"type": "tool_use", "name": "Read"}]}}
 
 
 def run_with(*events, calls=(DELEGATION,), **result):
@@ -45,6 +50,9 @@ def test_a_stream_cannot_prove_what_a_nested_subagent_did_not_do(grader, expecte
         ([started(depth=2), ended()], "error"),
         ([started(depth=2), ended(usage={"tool_uses": 0})], "pass"),
         ([started(), ended()], "pass"),
+        ([started(subagent_type=None, task_type="local_workflow"), ended(usage={"tool_uses": 1})], "error"),
+        ([started(), READ, ONE_CALL, started(tool_use_id="resumed"), READ, ONE_CALL], "pass"),
+        ([started(), READ, ONE_CALL, started(tool_use_id="resumed"), ONE_CALL], "error"),
         ([started(), ended(usage={"tool_uses": 1})], "error"),
     ],
 )
@@ -76,3 +84,14 @@ def test_a_reply_that_hit_the_output_limit_keeps_its_verdicts():
     *events, reply, end = map(json.loads, stream(is_error=True).splitlines())
     text = lines(*events, {**reply, "error": "max_output_tokens"}, end)
     assert sj.load_run(write_files({"trace.jsonl": text}, "run")).ending == "incomplete"
+
+
+@pytest.mark.parametrize("grader", [sj.SkillUsed(skill="greet"), sj.AgentUsed(agent="scout")])
+def test_a_skill_that_runs_in_an_agent_loads_both(grader):
+    assert outcome(grader, run_with(started(), ended(), calls=[call("Skill", skill="greet")])) == "pass"
+
+
+def test_what_the_tasks_showed_survives_saving_a_run_from_memory():
+    events = map(json.loads, run_with(started("b", depth=2, subagent_type="deep")).trace.splitlines())
+    saved = write_files({"t.jsonl": transcript_bytes(sj.Run.from_messages(events).transcript)}) / "t.jsonl"
+    assert (outcome(NO_SHELL, saved), outcome(sj.AgentUsed(agent="deep"), saved)) == ("error", "pass")

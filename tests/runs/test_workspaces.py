@@ -51,6 +51,9 @@ def folder(*calls, **beside):
         ([WRITE, shell("rm a.md")], MADE, "error"),
         ([WRITE, shell("git clean -fd")], MADE, "error"),
         ([WRITE, shell("echo x > a.md")], holds("old"), "error"),
+        ([WRITE, shell("make &> a.md")], holds("old"), "error"),
+        ([WRITE, shell("make 2> a.md")], holds("old"), "error"),
+        ([WRITE, shell("cat a.md >/dev/null 2>&1")], holds("old"), "pass"),
         ([WRITE, shell("sed -Ei s/old/new/ a.md")], holds("old"), "error"),
     ],
 )

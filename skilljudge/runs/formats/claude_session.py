@@ -10,6 +10,7 @@ from skilljudge.runs.transcript import Call, Ending, Message, Transcript, Usage
 
 _INJECTED = ("<task-notification>", "<local-command-", "<system-reminder>", "<bash-", "<command-")
 _MID_TURN: tuple[Ending, str] = ("incomplete", "The log stops in the middle of a turn.")
+_NOT_LOGGED = "A subagent's calls are not in this log. Keep the session's `subagents` folder beside it."
 _COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)</command-name>")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*)</command-args>", re.DOTALL)
 
@@ -30,7 +31,7 @@ def read(source: Source) -> Transcript:
     transcript.cli_version = next((str(row.version) for row in rows if row.version), None)
     transcript.usage = _usage(rows)
     started = _started_subagents(rows, session.conversation.calls_by_id)
-    if unrecorded := _unrecorded_subagent(rows, started):
+    if unrecorded := _unrecorded_subagent(rows, started) or _unrecorded_workflow(rows, transcript):
         transcript.lacks_calls(unrecorded, only_in_subagents=True)
     if ending := session.ending or (_MID_TURN if _a_subagent_spoke_last(rows, started) else None):
         transcript.end(*ending)
@@ -129,11 +130,16 @@ def _unrecorded_subagent(rows: list[Row], started: dict[str | None, str | None])
         return None
     unmatched = [agent for call, agent in started.items() if agent not in recorded and call not in recorded]
     if any(unmatched) or len(unmatched) > len(recorded - {*started, *started.values()}):
-        return "A subagent's calls are not in this log. Keep the session's `subagents` folder beside it."
+        return _NOT_LOGGED
     for row in rows:
         if row.ends_a_file and row.agent_id in started.values() and not _is_a_final_reply(row):
             return f"The log of subagent {row.agent_id} stops in the middle of a turn."
     return None
+
+
+def _unrecorded_workflow(rows: list[Row], transcript: Transcript) -> str | None:
+    ran = any(call.tool == "Workflow" and call.status == "succeeded" for call in transcript.calls or ())
+    return _NOT_LOGGED if ran and not any(row.is_sidechain for row in rows) else None
 
 
 def _is_a_final_reply(row: Row) -> bool:

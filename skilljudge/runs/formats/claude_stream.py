@@ -98,7 +98,9 @@ def read(source: Source) -> Transcript:
     else:
         _read_results(results, transcript, refused, last_error)
     if has_tasks:
-        _read_tasks(events, transcript)
+        from skilljudge.runs.formats.stream_tasks import read_tasks
+
+        read_tasks(events, transcript)
     if transcript.ending == "completed" and transcript.usage.turns == 0:
         transcript.end("broken", f"The model never answered: {transcript.reply[:500]}")
     if not starts:
@@ -112,7 +114,8 @@ def _note(event: Event, conversation: Conversation) -> None:
     if event.subtype == "permission_denied":
         conversation.deny(event.tool_use_id)
     elif event.subtype == "task_started" and (call := conversation.calls_by_id.get(event.tool_use_id)):
-        call.loaded = event.subagent_type or call.loaded
+        # A skill with `context: fork` starts a task too, and that names its agent.
+        call.loaded = event.subagent_type if event.subagent_type and call.tool != "Skill" else call.loaded
 
 
 def _read_start(event: Event, transcript: Transcript) -> None:
@@ -148,19 +151,6 @@ def _read_results(results: list[Event], transcript: Transcript, refused: bool, l
         transcript.end("incomplete", f"The run was stopped: {said}")
     elif failed:
         transcript.end("broken", f"The run failed: {said}")
-
-
-def _read_tasks(events: list[Event], transcript: Transcript) -> None:
-    from skilljudge.runs.formats.stream_tasks import Tasks
-
-    tasks = Tasks(events)
-    if tasks.made_more_than(transcript.calls or []):
-        transcript.unlisted_calls = "The stream leaves out a nested subagent's calls. The session log has them."
-    if transcript.usage.turns == 0 and tasks.any_completed:
-        # A typed skill with `context: fork` does all its work in a subagent, whose turns are not counted.
-        transcript.usage.turns = None
-    if tasks.outage and transcript.ending in ("completed", "max_turns"):
-        transcript.end("incomplete", f"A subagent was cut off: {tasks.outage[:500]}")
 
 
 def _usage(results: list[Event]) -> Usage:

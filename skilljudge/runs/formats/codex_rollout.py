@@ -15,6 +15,7 @@ _STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTIL
 _CALL_ENDS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end")
 _CALL_ITEMS = ("CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall")
 _SCRIPT_TOOLS = ("exec", "js_repl")
+_COMPACTIONS = ("compaction", "compaction_summary", "context_compaction")  # The log keeps the turns before these.
 
 
 def recognises(record: Json) -> bool:
@@ -88,8 +89,9 @@ class _Rollout:
         self._call_ids.add(item.get("call_id"))
         if role == "user" and _INJECTED.match(text := self.steps.text_of(item.get("content"))):
             self.steps.say("system", text)
-        # The log keeps the turns that were compacted.
-        elif item.get("type") not in ("compaction", "compaction_summary") and (call := add_item(self.steps, item)):
+        elif item.get("type") == "agent_message":  # From one agent to another.
+            self.steps.transcript.lacks_calls("Another agent's calls are not in this log.", only_in_subagents=True)
+        elif item.get("type") not in _COMPACTIONS and (call := add_item(self.steps, item)):
             self._after_result(call, item.get("call_id"))
         if role == "assistant":
             self.ending = None

@@ -16,7 +16,8 @@ _EXIT_CODE = re.compile(
 _ERROR = re.compile(
     r"\s*(?:[\w.]{0,60}(?:error|exception)(?::|\s+-|\(|!|\s*$)|fatal:|\[error\]|<(?:tool_use_)?error>"
     r"|error (?:executing|calling|running|invoking|reading|writing|while|in|code)\b|an error occurred"
-    r"|traceback \(most recent|failed(?::| to )|(?:[\w-]+ ){1,3}failed:|command timed out|aborted\b|unsupported call)",
+    r"|traceback \(most recent|failed(?::| to )|(?:[\w-]+ ){1,3}failed:|command timed out|aborted\b|unsupported call"
+    r"|script (?:failed|terminated)\n)",
     re.IGNORECASE,
 )
 _DENIAL = re.compile(

@@ -23,6 +23,7 @@ _PLAIN_FIELDS = (
     "model",
     "cli_version",
 )
+_OPTIONAL_FIELDS = ("unlisted_calls", "started_agents")
 
 
 def transcript_bytes(transcript: Transcript) -> bytes:
@@ -37,6 +38,7 @@ def transcript_bytes(transcript: Transcript) -> bytes:
         "usage": asdict(transcript.usage),
         "offer": asdict(transcript.offer),
         **{name: getattr(transcript, name) for name in _PLAIN_FIELDS},
+        **{name: value for name in _OPTIONAL_FIELDS if (value := getattr(transcript, name))},
     }
     return json.dumps(document, default=str).encode() + b"\n"
 
@@ -49,7 +51,7 @@ def read(source: Source) -> Transcript:
     [saved] = source.records
     if saved["schema_version"] != VERSION:
         return Transcript.broken("The transcript is from a later release: upgrade skilljudge.")
-    plain = Transcript(**{name: saved[name] for name in _PLAIN_FIELDS})
+    plain = Transcript(**{name: saved[name] for name in (*_PLAIN_FIELDS, *(saved.keys() & _OPTIONAL_FIELDS))})
     checked = (plain.format, plain.reply, plain.last_message, plain.ending)
     msgspec.convert(checked, tuple[str, str, str, Ending])  # Raises if they are not.
     plain.steps = [

@@ -2,58 +2,61 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from skilljudge.runs.transcript import Call
+from skilljudge.runs.transcript import Transcript
 
 if TYPE_CHECKING:
     from skilljudge.runs.formats.claude_stream import Event
 
 _OUTAGE = re.compile(r"\(error type (server_error|overloaded|rate_limit|authentication_failed|billing_error)\b")
+_UNLISTED = "The stream leaves out the calls of a nested subagent or a workflow. The session log has them."
 
 
 @dataclass(slots=True)
 class _Task:
-    type: str | None
+    agent: str | None
     call_id: str | None
-    calls: int
+    """The call that first started it, which its own events name even after it is resumed."""
+    calls_per_start: list[int] = field(default_factory=list)
+    completed: bool = False
     outage: str | None = None
 
 
-class Tasks:
-    """The subagents that one stream started."""
+def read_tasks(events: "list[Event]", transcript: Transcript) -> None:
+    """Note the agents that started, the calls that the stream leaves out, and an outage that only a subagent met."""
+    tasks = _tasks(events)
+    transcript.started_agents = [task.agent for task in tasks if task.agent]
+    listed = Counter(call.subagent for call in transcript.calls or ())
+    if any(task.call_id and listed[task.call_id] < sum(task.calls_per_start) for task in tasks):
+        transcript.unlisted_calls = _UNLISTED
+    if transcript.usage.turns == 0 and any(task.agent and task.completed for task in tasks):
+        # A typed skill with `context: fork` does all its work in a subagent, whose turns are not counted.
+        transcript.usage.turns = None
+    outage = next((task.outage for task in tasks if task.outage), None)
+    if outage and transcript.ending in ("completed", "max_turns"):
+        transcript.end("incomplete", f"A subagent was cut off: {outage[:500]}")
 
-    def __init__(self, events: "list[Event]") -> None:
-        self.any_completed = False
-        self._by_id: dict[str | None, _Task] = {}
-        for event in events:
-            if event.subtype == "task_started" and event.subagent_type:
-                self._start(event)
-            elif task := self._by_id.get(event.task_id):
-                self._update(task, event)
 
-    @property
-    def outage(self) -> str | None:
-        """The API error that ended a subagent, unless one of its type was started again."""
-        return next((task.outage for task in self._by_id.values() if task.outage), None)
+def _tasks(events: "list[Event]") -> list[_Task]:
+    tasks: dict[str | None, _Task] = {}
+    for event in events:
+        if event.subtype == "task_started":
+            for earlier in tasks.values():
+                if earlier.agent == event.subagent_type:  # A second try makes up for the first.
+                    earlier.outage = None
+            started = tasks.setdefault(event.task_id, _Task(event.subagent_type, event.tool_use_id))
+            # Some never give a count, so a nested agent is taken to make a call until it says otherwise.
+            started.calls_per_start.append(1 if (event.spawn_depth or 1) > 1 else 0)
+        elif event.task_id and (task := tasks.get(event.task_id)):
+            _update(task, event)
+    return list(tasks.values())
 
-    def made_more_than(self, calls: list[Call]) -> bool:
-        """Whether a subagent made calls that are not among these. The stream leaves out those of a nested one."""
-        listed = Counter(call.subagent for call in calls)
-        return any(listed[task.call_id] < task.calls for task in self._by_id.values() if task.call_id)
 
-    def _start(self, event: "Event") -> None:
-        for task in self._by_id.values():
-            if task.type == event.subagent_type:
-                task.outage = None
-        # Some tasks never give a count, so a nested one is taken to make a call until it says otherwise.
-        is_nested = (event.spawn_depth or 1) > 1
-        self._by_id[event.task_id] = _Task(event.subagent_type, event.tool_use_id, calls=int(is_nested))
-
-    def _update(self, task: _Task, event: "Event") -> None:
-        if isinstance(event.usage, dict) and isinstance(count := event.usage.get("tool_uses"), int):
-            task.calls = count
-        self.any_completed |= event.status == "completed"
-        if event.status == "failed" and _OUTAGE.search(str(event.summary)):
-            task.outage = str(event.summary)
+def _update(task: _Task, event: "Event") -> None:
+    if isinstance(event.usage, dict) and isinstance(count := event.usage.get("tool_uses"), int):
+        task.calls_per_start[-1] = count
+    task.completed |= event.status == "completed"
+    if event.status == "failed" and _OUTAGE.search(str(event.summary)):
+        task.outage = str(event.summary)
