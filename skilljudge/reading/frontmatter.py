@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skilljudge.errors import LoadError
+from skilljudge.errors import LoadError, Problem
 from skilljudge.reading.disk import read_source
 from skilljudge.reading.findings import Findings
 from skilljudge.reading.yaml_text import Document, parse_yaml
@@ -17,6 +17,10 @@ BLANK = (
 """What JavaScript trims, which is not quite what Python does."""
 
 _OPENING = re.compile(f"---[{BLANK}]*\n")
+_LOST_OPENINGS = (
+    (r"---[ \t]*\r(?!\n)", "its lines end in a bare CR", "Save it with LF or CRLF line ends."),
+    (r"\ufffd{2}\0?-\0-\0-", "it is saved as UTF-16", "Save it as UTF-8."),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,25 +31,28 @@ class Markdown:
     has_frontmatter: bool
     body: str
     body_line: int
+    lost: Problem | None = None
+    """Why frontmatter that an editor shows is not read."""
 
     @property
     def fields(self) -> dict[str, Any]:
         """A fresh copy of the frontmatter's top level."""
         return dict(self.front.value or {})
 
-    @property
-    def why_no_frontmatter(self) -> tuple[str, str] | None:
-        """A cause that cannot be seen in an editor, as a clause, and its fix."""
-        if self.body_line == 1 and re.match(r"---[ \t]*\r(?!\n)", self.body):
-            return " because its lines end in a bare CR", "Save it with LF or CRLF line ends."
-        return None
-
 
 def read_markdown(path: Path, findings: Findings) -> Markdown:
+    """Read and split a file that the native harness does not read. Raises LoadError, also for lost frontmatter."""
+    file = read_native_markdown(path, findings)
+    if file.lost:
+        raise LoadError([file.lost])
+    return file
+
+
+def read_native_markdown(path: Path, findings: Findings) -> Markdown:
     """Read and split the file. Raises LoadError."""
     text = read_source(path, findings)
     if not (opening := _OPENING.match(text)):
-        return Markdown(Document(path), False, *_body(text, 0))
+        return Markdown(Document(path), False, *_body(text, 0), _lost(path, text))
     start, end = opening.end(), text.find("---", opening.end())
     if end < 0:
         raise LoadError.at(path, "The frontmatter never ends.", "Add a line `---` after its last key.", 1)
@@ -58,6 +65,13 @@ def read_markdown(path: Path, findings: Findings) -> Markdown:
         fix = "Write one `key: value` to a line, with a space after the colon."
         raise LoadError([front.problem((), "The frontmatter is not a mapping.", fix)])
     return Markdown(front, True, *_body(text, end + 3))
+
+
+def _lost(path: Path, text: str) -> Problem | None:
+    for opening, cause, fix in _LOST_OPENINGS:
+        if re.match(opening, text):
+            return Problem(str(path), 1, f"The frontmatter of this file is not read, because {cause}.", fix)
+    return None
 
 
 def _body(text: str, start: int) -> tuple[str, int]:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import skilljudge as sj
 from skilljudge import Llm, Run, grade
 from skilljudge.errors import LoadError
 from skilljudge.graders.registry import GRADER_TYPES, class_for
@@ -195,7 +196,7 @@ def test_one_mistake_gives_one_problem_with_its_place_and_fix(write_case, files,
     ("files", "place", "words"),
     [
         ({"graders/h.md": "\n---\ntype: llm\n---\nKind."}, "graders/h.md:1", "no frontmatter"),
-        ({"graders/h.md": "---\rtype: llm\r---\rKind."}, "graders/h.md:1", "bare CR"),
+        ({"mocks/s/t.md": "---\rerror: true\r---\rNo."}, "mocks/s/t.md:1", "bare CR"),
         ({"prompt.md": "---\rruns: 1\r---\rHi."}, "prompt.md:1", "bare CR"),
         ({"graders/h.MD": ""}, "graders/h.MD", "does not end in `.md`"),
         ({"graders/more/h.md": ""}, "graders/more", "not read"),
@@ -223,6 +224,29 @@ def test_what_the_native_harness_passes_over_is_a_warning(write_case, files, pla
     assert words in str(warning)
     assert warning.fix
     assert len(suite.cases) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("---\rtype: regex\r---\rbye", "bare CR"),
+        ("\ufeff---\r\ntype: regex\r\n---\r\nbye".encode("utf-16-le"), "UTF-16"),
+        ("\ufeff---\ntype: regex\n---\nbye".encode("utf-16-be"), "UTF-16"),
+    ],
+)
+def test_a_grader_that_is_lost_in_saving_keeps_its_case_from_passing(write_case, content, cause):
+    write_case({"graders/h.md": content})
+    suite = load_suite("evals")
+    result = sj.grade(suite.cases[0], sj.Run.from_reply("hi"))
+    assert [(verdict.grader, verdict.outcome) for verdict in result.verdicts] == [("g", "pass"), ("h", "error")]
+    assert cause in result.verdicts[1].explanation
+    assert cause in suite.warnings[-1].message
+
+
+def test_a_rubric_file_does_not_lose_its_keys_to_its_line_ends(write_case):
+    write_case({"r.md": "---\rfocus: trace\r---\r- Kind", "graders/g.md": "---\ntype: rubric\nuse: r.md\n---\n"})
+    with pytest.raises(LoadError, match=r"r\.md:1: .* bare CR"):
+        load_suite("evals")
 
 
 def test_every_problem_of_every_case_is_reported_at_once(write_case):

@@ -6,7 +6,7 @@ from pathlib import Path
 from skilljudge.errors import LoadError
 from skilljudge.reading.disk import Listing, name_of, read_source
 from skilljudge.reading.findings import Findings
-from skilljudge.reading.frontmatter import BLANK, Markdown, read_markdown
+from skilljudge.reading.frontmatter import BLANK, Markdown, read_native_markdown
 from skilljudge.reading.validation import shown, validate
 from skilljudge.reading.yaml_text import Document, parse_yaml
 from skilljudge.suites.case import Case, Origin, Place
@@ -48,11 +48,12 @@ def _read_files(folder: Path, listing: Listing, findings: Findings) -> tuple[Doc
             case_yaml = _read_case_yaml(case_yaml.path, findings)
     if "prompt.md" in listing.files:
         with findings.collecting():
-            prompt_md = read_markdown(folder / "prompt.md", findings)
-    if prompt_md and not prompt_md.has_frontmatter and _NEARLY_FRONTMATTER.match(prompt_md.body):
-        cause, fix = prompt_md.why_no_frontmatter or ("", "Make the very first line `---`.")
-        message = f"This looks like frontmatter, but it is read as part of the prompt{cause}."
-        findings.warn(prompt_md.front.path, message, fix, prompt_md.body_line)
+            prompt_md = read_native_markdown(folder / "prompt.md", findings)
+    if prompt_md and prompt_md.lost:
+        findings.warnings.append(prompt_md.lost)
+    elif prompt_md and not prompt_md.has_frontmatter and _NEARLY_FRONTMATTER.match(prompt_md.body):
+        message = "This looks like frontmatter, but it is read as part of the prompt."
+        findings.warn(prompt_md.front.path, message, "Make the very first line `---`.", prompt_md.body_line)
     return case_yaml, prompt_md
 
 

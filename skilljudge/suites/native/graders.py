@@ -9,7 +9,7 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.registry import GRADER_TYPES, class_for
 from skilljudge.reading.disk import is_folder, list_folder
 from skilljudge.reading.findings import Findings
-from skilljudge.reading.frontmatter import Markdown, read_markdown
+from skilljudge.reading.frontmatter import Markdown, read_markdown, read_native_markdown
 from skilljudge.reading.validation import Blame, shown, suggestion, validate
 from skilljudge.reading.yaml_text import Document, Keys
 from skilljudge.suites.case import Place
@@ -93,11 +93,14 @@ def _from_entry(entry: object, document: Document, at: Keys) -> Placed:
 
 
 def _from_file(path: Path, findings: Findings) -> list[Placed]:
-    file = read_markdown(path, findings)
+    file = read_native_markdown(path, findings)
+    if lost := file.lost:
+        # The native harness skips it, and passes the case on its other graders.
+        findings.warn(path, f"{lost.message} Until that changes, the case cannot pass.", lost.fix, 1, rule="unchecked")
+        return [_from_markdown(file, path, {"type": "unchecked", "reason": f"{lost.message} {lost.fix}"})]
     if not file.has_frontmatter:
         fix = "Make its very first line `---`, then give `type:` and its keys, then another `---`."
-        cause, fix = file.why_no_frontmatter or ("", fix)
-        findings.warn(path, f"This file has no frontmatter{cause}, so it is not a grader.", fix, 1)
+        findings.warn(path, "This file has no frontmatter, so it is not a grader.", fix, 1)
         return []
     return [_from_markdown(file, path, {})]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skilljudge.reading.disk import is_folder, list_folder, upwards
 from skilljudge.reading.findings import Findings
-from skilljudge.reading.frontmatter import read_markdown
+from skilljudge.reading.frontmatter import read_native_markdown
 from skilljudge.runs.setting import Mock
 from skilljudge.suites.native.layout import Layout
 from skilljudge.suites.native.mock_file import SERVER_FILE, check_mock_file
@@ -89,7 +89,8 @@ def _read_mock(path: Path, findings: Findings) -> Iterator[str]:
     if path.name != SERVER_FILE:
         _check_name(path, path.stem, findings)
         yield path.stem
-    file = read_markdown(path, findings)
+    file = read_native_markdown(path, findings)
+    findings.warnings += [file.lost] if file.lost else []
     if path.name == SERVER_FILE and isinstance(tools := file.fields.get("tools"), list):
         yield from (tool for tool in tools if isinstance(tool, str))
     check_mock_file(file)
