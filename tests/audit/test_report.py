@@ -44,7 +44,7 @@ def run(cli, tmp_path):
 
 @pytest.mark.parametrize("report", [None, "r.md", "r.html"])
 def test_the_sections_go_from_structure_to_gaps_and_close_with_the_repair_order(cli, report):
-    case_with("breaks", "weakens")
+    case_with("breaks", "weakens", "gap")
     write_case("bad", root="kit/evals", odd=grader_file(type="regexp"))
     printed = cli("audit", "kit", *(["--report", report] if report else []))
     text = Path(report).read_text(encoding="utf-8") if report else printed.out
@@ -79,6 +79,31 @@ def test_the_flag_adds_to_the_rules_that_the_configuration_ignores(cli):
     printed = cli("audit", "kit", "--ignore", "lopsided", "--json")
     assert (printed.code, printed.json["ignored"]) == (0, 2)
     assert not {"impossible-bounds", "lopsided"} & {finding["rule"] for finding in printed.json["findings"]}
+
+
+def test_a_gap_names_the_evals_without_an_empty_quote(cli):
+    case_with()
+    cli("audit", "kit", "--report", "r.html")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert (f"In {Path('kit/evals')}<" in page, "(empty)" in page) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("target", "size"), [("kit", "1 case and 2 queries"), ("kit/evals/triggers.json", "2 queries")]
+)
+def test_the_verdict_counts_cases_and_queries_apart(target, size):
+    case_with()
+    queries = [{"query": "Say hi", "should_trigger": True}, {"query": "Add 2 and 2", "should_trigger": False}]
+    write_files({"kit/evals/triggers.json": json.dumps(queries)})
+    assert sj.audit(target).summary == f"Nothing was found wrong in {size}."
+
+
+def test_a_case_that_does_not_load_has_its_warnings_under_their_own_rules_and_causes_no_gap():
+    case_with()
+    folder = "kit/evals/bad"
+    case = 'schema_version: "1.1"\nname: bad\ncontext: {scaffold_script: gone.sh}\n'
+    write_files({"prompt.md": "Hi.", "case.yaml": case, "graders/odd.md": grader_file(type="regexp")}, folder)
+    assert [each.rule for each in sj.audit("kit").findings] == ["load-problem", "missing-file"]
 
 
 def test_a_misspelt_rule_is_refused_with_the_nearest_name(cli):

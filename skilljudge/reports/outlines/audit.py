@@ -84,8 +84,11 @@ def _repeats_last(findings: list[Finding]) -> list[Finding]:
 
 def _entry(finding: Finding, result: AuditResult) -> Entry:
     outcome = "fail" if reaches(finding.severity, result.fail_on) else "inconclusive"
-    quotes = [Quote(side.quote, str(side)) for side in (finding.eval, finding.subject) if side]
-    return Entry(outcome, _title(finding), [finding.message, f"Fix: {finding.fix}"], quotes)
+    sides = [side for side in (finding.eval, finding.subject) if side]
+    quotes = [Quote(side.quote, str(side)) for side in sides if side.quote]
+    # What the evals lack has a place, and nothing to quote.
+    places = [f"In {str(side).removesuffix(':1')}" for side in sides if not side.quote]
+    return Entry(outcome, _title(finding), [*places, finding.message, f"Fix: {finding.fix}"], quotes)
 
 
 def _title(finding: Finding) -> str:

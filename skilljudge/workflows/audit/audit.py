@@ -135,14 +135,14 @@ class _Audit:
         scope, focus = self._scope, self._scope.evals.focus
         if not scope.size and not scope.problems:
             return f"{focus.full_name if focus else scope.evals.where} has no evals."
-        found = _tally(findings, scope.size)
+        cases = _size(scope)
+        found = _tally(findings, cases)
         if opinions.errors:
             unmade = counted(len(opinions.errors), "comparison")
             verdict = f"The audit is unfinished, as the model could not make {unmade}"
             return f"{verdict}; {found}." if findings else f"{verdict}."
         if findings:
             return f"{_VERDICTS[findings[0].severity]}: {found}."
-        cases = counted(scope.size, "case")
         if opinions.dropped:
             return f"Nothing was confirmed in {cases}, with {counted(opinions.dropped, 'model finding')} dropped."
         if self._is_dry_run:
@@ -154,7 +154,14 @@ def _gravest_first(finding: Finding) -> tuple[int, int]:
     return SEVERITIES.index(finding.severity), AREAS.index(finding.area)
 
 
-def _tally(findings: Sequence[Finding], cases: int) -> str:
+def _size(scope: Scope) -> str:
+    cases, queries = counted(len(scope.cases), "case"), counted(scope.size - len(scope.cases), "query", "queries")
+    if not scope.trigger_sets:
+        return cases
+    return f"{cases} and {queries}" if scope.cases else queries
+
+
+def _tally(findings: Sequence[Finding], cases: str) -> str:
     counts = Counter(finding.severity for finding in findings)
     parts = (counted(counts[severity], *_COUNTED[severity]) for severity in SEVERITIES if counts[severity])
-    return f"of {counted(len(findings), 'finding')} in {counted(cases, 'case')}, {', '.join(parts)}"
+    return f"of {counted(len(findings), 'finding')} in {cases}, {', '.join(parts)}"

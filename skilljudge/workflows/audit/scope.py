@@ -50,12 +50,6 @@ class Scope:
         return self.subject.own if self.subject else []
 
     @cached_property
-    def is_one_case(self) -> bool:
-        """Then what it leaves out may be in the rest of its suite."""
-        where = self.evals.where
-        return is_case_folder(where) or (where.is_file() and is_case_folder(where.parent))
-
-    @cached_property
     def cases(self) -> list[Examined]:
         examined = self.examine(self.evals.suites)
         if not (focus := self.evals.focus):
@@ -80,15 +74,25 @@ class Scope:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        return [*self.evals.problems, *(problem for source in self.evals.sources for problem in source.problems)]
+        loaded = (problem for source in self.evals.sources for problem in source.problems)
+        return [*self.evals.problems, *(problem for problem in loaded if not problem.rule)]
 
     @cached_property
     def warnings(self) -> list[Problem]:
-        return [warning for source in self.evals.sources for warning in source.warnings]
+        """Those of a case that did not load are among its problems, and have a rule."""
+        of_unloaded = [each for source in self.evals.sources for each in source.problems if each.rule]
+        return [*(warning for source in self.evals.sources for warning in source.warnings), *of_unloaded]
 
     @property
     def size(self) -> int:
         return len(self.cases) + sum(len(each.queries) for each in self.trigger_sets)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether what these evals leave out is left out, and not in a case that was not given or did not load."""
+        where = self.evals.where
+        is_one_case = is_case_folder(where) or (where.is_file() and is_case_folder(where.parent))
+        return bool(self.size) and not is_one_case and not self.problems
 
     def cite_query(self, query: Query, trigger_set: TriggerSet) -> Citation:
         place = query.place
@@ -97,7 +101,8 @@ class Scope:
 
     def cite_evals(self) -> Citation:
         """For something that the evals lack: where it would go."""
-        places = [*(each.path for each in self.trigger_sets), *(suite.directory for suite in self.evals.suites)]
+        files = (each.case.origin.entry.path for each in self.cases if each.case.origin.entry and not each.is_native)
+        places = [*(each.path for each in self.trigger_sets), *files, *(each.directory for each in self.evals.suites)]
         return Citation(path=str(next(filter(None, places), self.evals.where)), line=1, quote="")
 
 

@@ -49,7 +49,7 @@ RULES = {
     "ignored-fixture": Rule("breaks", "structure", fixtures.ignored_fixture),
     "trigger-table": Rule("breaks", "structure", structure.trigger_table),
     "broken-examples": Rule("weakens", "structure", each_case(examples.broken_examples)),
-    "load-warning": Rule("weakens", "structure", structure.load_warnings(None)),
+    "load-warning": Rule("weakens", "structure", structure.load_warnings("load-warning")),
     "unchecked": Rule("breaks", "rubrics", structure.load_warnings("unchecked")),
     "impossible-bounds": Rule("breaks", "rubrics", each_case(cannot_pass.impossible_bounds)),
     "contradiction": Rule("breaks", "rubrics", each_case(cannot_pass.contradiction)),

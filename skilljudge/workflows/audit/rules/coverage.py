@@ -54,16 +54,16 @@ def _queries(scope: Scope) -> Iterator[_Item]:
 
 def lopsided(scope: Scope) -> Iterator[Fault]:
     sides = (
-        (False, "should not", "Add near misses: requests that share its words and need something else."),
-        (True, "should", "Add some that should."),
+        (False, "negatives", "Add near misses: requests that share the skill's words and need something else."),
+        (True, "positives", "Add requests that should fire the skill."),
     )
     for each in scope.trigger_sets:
-        for label, should, fix in sides:
+        for label, noun, fix in sides:
             count = sum(query.should_trigger == label for query in each.queries)
             if count < _LOPSIDED * len(each.queries):
-                message = f"{count or 'None'} of the {len(each.queries)} queries {should} fire the skill."
+                message = f"There are too few {noun}: {count} of {len(each.queries)}."
                 yield Fault(None, message, fix, scope.texts.of(each.path).cite())
-    if scope.cases and not scope.is_one_case and not _has_negatives(scope):
+    if scope.cases and scope.is_whole and not _has_negatives(scope):
         subject = scope.subject.cite(scope.under_test[0]) if scope.subject and scope.under_test else None
         message = "No case checks that the skill stays out of a request that is not for it."
         yield Fault(None, message, "Add a negative case, or a trigger set.", scope.cite_evals(), subject)
@@ -75,7 +75,7 @@ def _has_negatives(scope: Scope) -> bool:
 
 
 def untouched_reference(scope: Scope) -> Iterator[Fault]:
-    if not scope.subject or not scope.size or scope.is_one_case:
+    if not scope.subject or not scope.is_whole:
         return
     said = _all_that_is_said(scope)
     graders = [grader for examined in scope.cases for grader in examined.case.graders]
@@ -95,7 +95,7 @@ def _is_spoken_of(file: Text, said: str) -> bool:
 
 def untouched_component(scope: Scope) -> Iterator[Fault]:
     subject = scope.subject
-    if not subject or not scope.size or scope.is_one_case:
+    if not subject or not scope.is_whole:
         return
     said = _all_that_is_said(scope)
     touched = {component.path.resolve() for component in _touched(scope)}

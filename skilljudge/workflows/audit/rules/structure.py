@@ -16,9 +16,9 @@ def load_problem(scope: Scope) -> Iterator[Fault]:
     return (_of_problem(scope, problem) for problem in scope.problems)
 
 
-def load_warnings(rule: str | None) -> Callable[[Scope], Iterator[Fault]]:
+def load_warnings(rule: str) -> Callable[[Scope], Iterator[Fault]]:
     """The rule for those of a loader's warnings that name it."""
-    return lambda scope: (_of_problem(scope, warning) for warning in scope.warnings if warning.rule == rule)
+    return lambda scope: (_of_problem(scope, each) for each in scope.warnings if (each.rule or "load-warning") == rule)
 
 
 def _of_problem(scope: Scope, problem: Problem) -> Fault:
