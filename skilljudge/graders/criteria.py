@@ -20,6 +20,11 @@ _CHECKBOX = re.compile(r"^\[[ xX]?\](?!\()\s*")
 _FENCE = re.compile(r"\s*(?:```+[^`]*|~~~+[^~]*)")
 _WEIGHT = re.compile(r"weight\s*[=:]?\s*(\d+(?:\.\d*)?|\.\d+)")
 _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
+_LEAD_IN = re.compile(r"\S.*:[*_]*|\*\*[^*]+\*\*")
+_FORBIDS = re.compile(
+    r"\b(?:not|never|avoid|forbidden|prohibited|red flags|anti-?patterns|fails? (?:if|when))\b|n['’]ts?\b",
+    re.IGNORECASE,
+)
 
 
 class Criterion(Spec):
@@ -42,36 +47,88 @@ class Checklist:
     """The prose outside the bullets, which the judge gets with each criterion."""
 
 
+@dataclass
+class _Bullet:
+    lines: list[str]
+    indent: int
+    section: str | None
+    heading: str
+    """The heading above it, if that forbids what it lists."""
+    lead_in: str
+    """The line that opens its list, such as "The reply must not:"."""
+
+
+@dataclass
+class _Reader:
+    """Sorts a rubric's lines into bullets and prose."""
+
+    bullets: list[_Bullet] = field(default_factory=list)
+    prose: list[str] = field(default_factory=list)
+    in_code: bool = False
+    _section: str | None = None
+    _heading: str = ""
+    _lead_in: str = ""
+    _open: _Bullet | None = None
+    _after_blank: bool = False
+    _ending_in_lead_in: list[str] | None = None
+    """The prose, or a bullet's lines, if the last of them could open a list."""
+
+    def read(self, line: str) -> None:
+        if line.strip():
+            self._sort(line)
+        self._after_blank = not line.strip()
+
+    def _sort(self, line: str) -> None:
+        before, self._ending_in_lead_in = self._ending_in_lead_in, None
+        is_fence = bool(_FENCE.fullmatch(line))
+        self.in_code ^= is_fence
+        if self.in_code or is_fence:
+            self._add_text(line)
+        elif _RULE.fullmatch(line):
+            self._open, self._lead_in = None, ""
+        elif heading := _HEADING.fullmatch(line):
+            self._open, self._lead_in = None, ""
+            path = _file_named(heading[2])
+            self._section = path or self._section  # A file's section lasts until the next one.
+            self._heading = heading[2] if not path and _FORBIDS.search(heading[2]) else ""
+        elif bullet := _BULLET.fullmatch(line):
+            indent, text = len(bullet[1].expandtabs(4)), bullet[2] or ""
+            if self._open and indent >= self._open.indent + 2:
+                self._open.lines.append(_nested(line.strip(), text))
+            else:
+                self._lead_in = before.pop() if before else self._lead_in
+                self._open = _Bullet([text], indent, self._section, self._heading, self._lead_in)
+                self.bullets.append(self._open)
+        else:
+            lines = self._add_text(line)
+            self._ending_in_lead_in = lines if _LEAD_IN.fullmatch(line.rstrip()) else None
+
+    def _add_text(self, line: str) -> list[str]:
+        if self._open and (line[0].isspace() or not self._after_blank):
+            lines = self._open.lines
+        else:
+            lines, self._open, self._lead_in = self.prose, None, ""
+        lines.append(line.rstrip())
+        return lines
+
+
 def read_checklist(markdown: str) -> Checklist:
     """One criterion for each bullet. Raises ValueError for a bracket or a heading that is wrong."""
-    bullets: list[tuple[str | None, list[str]]] = []
-    prose: list[str] = []
-    section, in_code, open_bullet, after_blank, margin = None, False, None, False, 0
+    reader = _Reader()
     for line in re.split(r"\r\n?|\n", _without_comments(markdown.removeprefix("\ufeff"))):
-        is_fence = bool(_FENCE.fullmatch(line))
-        in_code ^= is_fence
-        is_markup = not in_code and not is_fence
-        if is_markup and _RULE.fullmatch(line):
-            open_bullet = None
-        elif is_markup and (heading := _HEADING.fullmatch(line)):
-            section, open_bullet = _section(heading[2], section), None
-        elif is_markup and (bullet := _BULLET.fullmatch(line)):
-            indent = len(bullet[1].expandtabs(4))
-            if open_bullet and indent >= margin + 2:
-                open_bullet.append(_nested(line.strip(), bullet[2] or ""))
-            else:
-                open_bullet, margin = [bullet[2] or ""], indent
-                bullets.append((section, open_bullet))
-        elif line.strip() and open_bullet and (line[0].isspace() or not after_blank):
-            open_bullet.append(line.strip())
-        elif line.strip():
-            open_bullet = None
-            prose.append(line.rstrip())
-        after_blank = not line.strip()
-    if in_code:
+        reader.read(line)
+    if reader.in_code:
         raise ValueError("a code block is never closed, which would hide the criteria after it")
-    texts = [(section, " ".join(part.strip() for part in parts).strip()) for section, parts in bullets]
-    return Checklist([criterion_of(text, section) for section, text in texts if text], "\n".join(prose))
+    lead_ins = {bullet.lead_in for bullet in reader.bullets}
+    shared = lead_ins.pop() if len(lead_ins) == 1 else ""
+    criteria = []
+    for bullet in reader.bullets:
+        if text := " ".join(line.strip() for line in bullet.lines).strip():
+            criterion = criterion_of(text, bullet.section)
+            # Judged alone, a bullet under "Must not" would mean the opposite.
+            above = [line.strip("*_:# ") for line in (bullet.heading, bullet.lead_in) if line and line != shared]
+            criteria.append(criterion.model_copy(update={"text": ": ".join([*above, criterion.text])}))
+    return Checklist(criteria, "\n".join(filter(None, [*reader.prose, shared])))
 
 
 def criterion_of(bullet: str, section: str | None = None) -> Criterion:
@@ -111,11 +168,10 @@ def _options(bracket: str) -> dict[str, Any] | None:
     return options
 
 
-def _section(heading: str, current: str | None) -> str | None:
-    """A file's section lasts until the next one; other headings are only for readers."""
+def _file_named(heading: str) -> str | None:
     named = _FILE_HEADING.fullmatch(heading.strip())
     if not named:
-        return current
+        return None
     if path := named[1].strip("`'\" "):
         return path
     raise ValueError("`## File:` needs a path")

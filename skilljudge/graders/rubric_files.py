@@ -39,4 +39,6 @@ def read_rubric(path: Path) -> dict[str, Any]:
     fields = file.fields
     if fields.get("type", "rubric") != "rubric" or "use" in fields:
         raise ValueError(f"{path} must be a rubric that does not `use` another")
+    if "criteria" in fields and file.body.strip():
+        raise ValueError(f"{path} has both a `criteria` key and a body; move the criteria into the body")
     return {"criteria": file.body, **fields}

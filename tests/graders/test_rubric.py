@@ -84,6 +84,32 @@ def test_markdown_is_read_as_its_author_meant_it(markdown, expected):
 
 
 @pytest.mark.parametrize(
+    ("markdown", "criteria", "guidance"),
+    [
+        (
+            "Be fair.\n\nIt must:\n- greet\n\nIt must not:\n- lie\n- boast",
+            "It must: greet|It must not: lie|It must not: boast",
+            "Be fair.",
+        ),
+        ("- Greets.\n**Never:**\n\n- [required] lies", "Greets.|Never: lies", ""),
+        (
+            "- Greets.\n\n**Red flags**\n- Lies.\n\nBe fair.\n- Is brief.",
+            "Greets.|Red flags: Lies.|Is brief.",
+            "Be fair.",
+        ),
+        ("## Must not\nBe fair.\n- Lie.\n## Tone\n- Is brief.", "Must not: Lie.|Is brief.", "Be fair."),
+        ("## Don't\n- Lie.", "Don't: Lie.", ""),
+        ("## File: not.md\n- Greets.", "Greets.", ""),
+        ("Be fair. It must not:\n- lie\n- boast", "lie|boast", "Be fair. It must not:"),
+        ("- It names\nthese:\n  - one\n- B.", "It names these: - one|B.", ""),
+    ],
+)
+def test_a_bullet_keeps_the_words_above_it_that_could_turn_its_meaning_round(markdown, criteria, guidance):
+    rubric = sj.Rubric(criteria=markdown)
+    assert ("|".join(criterion.text for criterion in rubric.criteria), rubric.guidance) == (criteria, guidance)
+
+
+@pytest.mark.parametrize(
     ("markdown", "message"),
     [
         ("Only prose.", "needs a criterion"),
@@ -130,6 +156,12 @@ def test_use_puts_another_files_criteria_first_and_takes_its_keys_as_defaults(us
     )
     assert [(c.text, c.section) for c in rubric.criteria] == [("Shared.", "a.md"), ("Own.", None)]
     assert (rubric.name, rubric.threshold, rubric.partial_credit) == ("own", 0.8, True)
+
+
+def test_use_of_a_file_whose_criteria_key_would_hide_its_body_is_refused():
+    write_files({"evals/rubrics/house.md": grader_file("- In the body.", criteria=["In the key."])})
+    with pytest.raises(sj.LoadError, match=r"house\.md has both"):
+        sj.load_suite(write_case(own=grader_file(type="rubric", use="house")))
 
 
 def test_use_of_an_unknown_rubric_is_refused():
