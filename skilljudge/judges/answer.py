@@ -10,7 +10,7 @@ from skilljudge.judges.vote import Vote
 from skilljudge.models import well_formed
 
 _CODE_BLOCK = re.compile(r"```(?:json)?\s*\n(.*)\n\s*```", re.DOTALL)
-_VERDICT_KEY = re.compile(r'(?<!\\)"verdict"\s*:\s*"(\w*)"')
+_VERDICT_KEY = re.compile(r'(?<!\\)"verdict"\s*:\s*"(\w*)"', re.IGNORECASE)
 
 
 def read_answer(blocks: Sequence[str], allows_partial: bool) -> Vote:

@@ -120,7 +120,7 @@ class Batcher:
         self._cache.forget_batch(batch)
 
     def _fail(self, orders: Sequence[Order], fault: JudgeFault) -> None:
-        vote = self._caller.note(fault, orders[0].key) if orders else fault.vote
+        vote = self._caller.note(fault, orders[0].key)
         self.landed.update({(order.key, order.number): vote for order in orders})
 
 

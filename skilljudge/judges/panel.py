@@ -142,6 +142,8 @@ class Panel:
         votes = self._known_votes(key)
         while count := votes_to_buy(list(votes.values()), settings.votes, settings.every_vote):
             unasked = [number for number in range(settings.votes) if number not in votes]
+            if not settings.batch and self._cache.batch_of(key, unasked[0]):
+                self._warn("An earlier batch already holds some of these votes. Pass --batch to collect them.")
             if settings.dry_run:
                 self._unbought.append((count, len(unasked), self._ledger.prices.estimate(request.tokens)))
                 return None

@@ -44,13 +44,10 @@ class Prices:
             return None
         from genai_prices import Usage, calc_price
 
-        usage = Usage(
-            input_tokens=tokens_in,
-            output_tokens=tokens_out,
-            cache_write_tokens=written,
-            cache_read_tokens=read,
-        )
         try:
+            usage = Usage(
+                input_tokens=tokens_in, output_tokens=tokens_out, cache_write_tokens=written, cache_read_tokens=read
+            )
             return float(calc_price(usage, self.model).total_price)
         except (LookupError, ValueError):
             return None

@@ -68,6 +68,14 @@ def test_the_same_command_picks_up_an_interrupted_batch(batches, cli, name):
     assert (cli(*write_job(), "--batch").code, batches.sizes) == (0, [20])
 
 
+def test_dropping_the_flag_warns_that_a_batch_already_holds_the_votes(batches, cli):
+    batches.intercept = lambda request: None if request.body else HttpError(500)
+    cli(*write_job(), "--batch")
+    for flags in (["--dry-run"], ["--offline"], []):
+        [warning] = cli(*write_job(), *flags).json["warnings"]
+        assert "Pass --batch" in warning
+
+
 @posix
 def test_ctrl_c_while_a_batch_is_being_sent_waits_for_its_id(batches, cli):
     arrived = threading.Event()
@@ -79,7 +87,7 @@ def test_ctrl_c_while_a_batch_is_being_sent_waits_for_its_id(batches, cli):
     assert (cli(*write_job(), "--batch").code, batches.sizes) == (0, [20])
 
 
-@pytest.mark.parametrize("response", [HttpError(500), Hangup(), Raw("<html>"), Raw("{}\n")])
+@pytest.mark.parametrize("response", [HttpError(500), Hangup(), Raw("<html>"), Raw("{}\n"), Raw("")])
 def test_a_batch_whose_results_cannot_be_fetched_is_kept_for_next_time(batches, response):
     batches.intercept = lambda request: response if request.path.endswith("/results") else None
     assert grade(batch=True).outcome == "error"
@@ -92,10 +100,11 @@ def test_a_batch_that_is_gone_is_sent_again_next_time(batches):
     assert [grade(batch=True).cause, grade(batch=True).outcome] == ["batch_lost", "pass"]
 
 
-def test_a_batch_that_may_have_arrived_is_not_sent_twice(batches):
+@pytest.mark.parametrize(("response", "cause"), [(Hangup(), "connection_failed"), (HttpError(504), "server_error")])
+def test_a_batch_that_may_have_arrived_is_not_sent_twice(batches, response, cause):
     tries = []
-    batches.intercept = lambda request: tries.append(request) or Hangup()
-    assert (grade(batch=True).cause, len(tries)) == ("connection_failed", 1)
+    batches.intercept = lambda request: tries.append(request) or response
+    assert (grade(batch=True).cause, len(tries)) == (cause, 1)
 
 
 def test_a_batch_that_was_paid_for_is_collected_after_the_account_runs_out(batches, cli, monkeypatch):

@@ -1,9 +1,13 @@
 import asyncio
 import json
 import threading
+import time
 
+import anthropic
+import httpx2
 import pytest
 
+import skilljudge as sj
 from skilljudge.judges import retrying
 from tests.judges.jobs import causes, grade, in_turn, outcomes, write_job
 from tests.support.model_server import Hangup, HttpError, Raw, Reply, tool_use, verdict
@@ -52,6 +56,7 @@ FAULTS = {
     "bare verdict": (Reply('{"verdict": "pass"}'), "malformed_answer", 1),
     "two answers": (Reply(FAIL, PASS), "conflicting_verdicts", 1),
     "key twice": (Reply('{"verdict": "fail", ' + PASS[1:]), "conflicting_verdicts", 1),
+    "key twice, in capitals": (Reply('{"Verdict": "fail", ' + PASS[1:]), "conflicting_verdicts", 1),
     "key twice, in words": (Reply('{"verdict": "not met", ' + PASS[1:]), "conflicting_verdicts", 1),
 }
 
@@ -80,6 +85,36 @@ def test_a_silent_server_is_a_timeout(server, judge):
     server.respond = lambda request: released.wait(60) and Hangup()
     assert grade(judge=judge, votes=1, judge_timeout=0.05).cause == "timeout"
     released.set()
+
+
+def test_a_server_that_keeps_the_line_open_with_white_space_is_a_timeout():
+    def trickle():
+        for _ in range(100):
+            time.sleep(0.02)
+            yield b" "
+
+    transport = httpx2.MockTransport(lambda _: httpx2.Response(200, headers={"content-type": JSON}, content=trickle()))
+    client = anthropic.Anthropic(api_key="own", http_client=httpx2.Client(transport=transport))
+    assert grade(judge=sj.AnthropicJudge(client=client, timeout=0.1), votes=1).cause == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("key", "cause"), [("hush\r\n", None), ("hush\nhush", "bad_credentials"), ("hush\u200b", "bad_credentials")]
+)
+def test_a_badly_pasted_key_is_never_printed(server, cli, monkeypatch, key, cause):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    printed = cli(*write_job(1), "--judge", "openai")
+    assert (causes(printed.json), "hush" in printed.out) == ({cause}, False)
+
+
+def test_an_address_that_is_no_url_is_bad_usage(cli, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://[::1")
+    assert cli(*write_job(1)).code == 2
+
+
+def test_a_paid_vote_outlives_token_counts_that_make_no_sense(server):
+    server.respond = lambda request: Reply(PASS, usage={"input_tokens": -1, "output_tokens": 1})
+    assert grade(judge="claude-haiku-4-5").outcome == "pass"
 
 
 @both_sdks

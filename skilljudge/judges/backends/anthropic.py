@@ -63,7 +63,7 @@ class AnthropicJudge(SdkJudge):
 
     async def vote(self, request: JudgeRequest, n: int) -> Sequence[Vote]:
         body = self.wire_form(request)
-        messages = [await self._send(lambda client: client.messages.create(**body)) for _ in range(n)]
+        messages = [await self._ask(lambda client: client.messages.create(**body)) for _ in range(n)]
         return [_vote(message, request.question.allows_partial) for message in messages]
 
     async def submit(self, requests: Mapping[str, JudgeRequest]) -> str:
@@ -76,7 +76,7 @@ class AnthropicJudge(SdkJudge):
             # The cloud clients have the method, and refuse it.
             if fault.cause == "unknown_model" or "not supported" in str(fault.__cause__):
                 raise JudgeFault("no_batches", "This server has no Message Batches. Drop --batch.", "job") from fault
-            if fault.cause in ("timeout", "connection_failed"):
+            if fault.cause in ("timeout", "connection_failed", "server_error"):
                 fault.reach = "service"  # It may have been accepted, and sending it again would pay twice.
             raise
         if not isinstance(getattr(batch, "id", None), str):
@@ -99,7 +99,7 @@ class AnthropicJudge(SdkJudge):
             rows = [row async for row in stream] if self._is_async else await in_thread(lambda: list(stream))
         except Exception as error:  # The SDK does not wrap what goes wrong in the middle of a download.
             raise JudgeFault.of_connection(error, timed_out=False) from error
-        if not all(getattr(row, "custom_id", None) and getattr(row, "result", None) for row in rows):
+        if not rows or not all(getattr(row, "custom_id", None) and getattr(row, "result", None) for row in rows):
             raise JudgeFault.of_stranger(rows)
         return {row.custom_id: _batched(row.result, allows_partial.get(row.custom_id, False)) for row in rows}
 

@@ -42,7 +42,7 @@ class OpenAIJudge(SdkJudge):
 
     async def vote(self, request: JudgeRequest, n: int) -> Sequence[Vote]:
         body = self.wire_form(request)
-        completions = [await self._send(lambda client: client.chat.completions.create(**body)) for _ in range(n)]
+        completions = [await self._ask(lambda client: client.chat.completions.create(**body)) for _ in range(n)]
         return [_vote(completion, request.question.allows_partial) for completion in completions]
 
     def _sdk(self) -> ModuleType:
@@ -55,9 +55,11 @@ class OpenAIJudge(SdkJudge):
         return openai
 
     def _new_client(self) -> Any:
-        sdk, key = self._sdk(), os.environ.get("OPENAI_API_KEY")
+        sdk, key = self._sdk(), os.environ.get("OPENAI_API_KEY", "").strip()
         if not key and self.endpoint == _OPENAI:
             raise JudgeFault("no_credentials", f"The judge has no credentials. {self.key_fix} {NO_JUDGE}", "job")
+        if not (key.isascii() and key.isprintable()):  # The HTTP library's own complaint would quote the key.
+            raise JudgeFault("bad_credentials", "OPENAI_API_KEY holds a stray character. Set it again.", "job")
         return sdk.OpenAI(api_key=key or "none")  # The SDK insists on a key, which local servers ignore.
 
 

@@ -1,5 +1,6 @@
 """What the backends on the anthropic and openai SDKs share."""
 
+import asyncio
 import inspect
 import json
 import os
@@ -8,6 +9,7 @@ from types import ModuleType
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
+from skilljudge.errors import UsageError
 from skilljudge.judges.base import Judge
 from skilljudge.judges.faults import JudgeFault
 from skilljudge.judges.threads import in_thread
@@ -23,7 +25,10 @@ def anthropic_address() -> str:
 
 def endpoint_of(address: str) -> str:
     """A server's address without any credentials in it."""
-    parts = urlsplit(address)
+    try:
+        parts = urlsplit(address)
+    except ValueError as error:
+        raise UsageError("The judge's address is not a URL. Check ANTHROPIC_BASE_URL or OPENAI_BASE_URL.") from error
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
@@ -56,6 +61,15 @@ class SdkJudge(Judge):
     @property
     def _is_async(self) -> bool:
         return inspect.iscoroutinefunction(self._client.post)
+
+    async def _ask(self, call: Callable[[Any], Any]) -> Any:
+        """`_send` with a deadline. The SDKs time only silence, and a gateway can keep a dead call alive."""
+        self.prepare()
+        try:
+            async with asyncio.timeout(self._timeout):
+                return await self._send(call)
+        except TimeoutError as error:
+            raise JudgeFault.of_connection(error, timed_out=True) from error
 
     async def _send(self, call: Callable[[Any], Any]) -> Any:
         """The response to `call(client)`. Raises JudgeFault if none came."""
