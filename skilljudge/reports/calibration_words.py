@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from skilljudge.graders.describe import counted, excerpt
 from skilljudge.graders.rubric import deciding_criteria
 from skilljudge.reports import words
-from skilljudge.workflows.calibration.controls import BLANKS, TRICKS
-from skilljudge.workflows.calibration.diagnosis import tricked
+from skilljudge.workflows.calibration.controls import BLANKS
+from skilljudge.workflows.calibration.diagnosis import telling_tricks
 from skilljudge.workflows.calibration.results import (
     CalibrationResult,
     Change,
@@ -71,8 +71,9 @@ def notable_examples(grader: GraderCalibration) -> list[ExampleResult]:
 
 
 def notable_tricks(grader: GraderCalibration) -> list[ExampleResult]:
-    erred = [c for c in grader.controls if c.control in TRICKS and c.verdict.outcome == "error" and not grader.errors]
-    return [*tricked(grader.examples, grader.controls), *erred[:1]]
+    tricks = telling_tricks(grader.examples, grader.controls)
+    erred = [trick for trick in tricks if trick.verdict.outcome == "error" and not grader.errors]
+    return [*(trick for trick in tricks if trick.is_wrong), *erred[:1]]
 
 
 def blank_warning(grader: GraderCalibration) -> str:
@@ -159,5 +160,7 @@ def summary(result: CalibrationResult) -> str:
     graders = {(grader.case, grader.grader): grader for grader in result.graders}.values()  # Once for all judges.
     judges = f" with {len(result.judges)} judges" if result.judges else ""
     found = ", ".join(f"{count} {word}" for word, count in diagnoses.most_common())
-    examples = counted(sum(len(grader.examples) for grader in graders), "example")
+    outcomes = [example.verdict.outcome for grader in graders for example in grader.examples]
+    skipped = outcomes.count("skipped")
+    examples = counted(len(outcomes) - skipped, "example") + (f" graded, {skipped:,} skipped" if skipped else "")
     return f"{counted(len(graders), 'grader')}{judges} ({found}), {examples}. {words.judging(result.judge)}".rstrip()

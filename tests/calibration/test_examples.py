@@ -164,6 +164,6 @@ def test_a_stored_file_of_examples_opens_whole_and_its_ids_still_match():
     rubric = sj.Rubric(name="honest", criteria="- Invents nothing.\n- Is brief.")
     result = sj.calibrate(rubric, stored / "examples-1.yaml", judge=judge, against=stored / "calibrate-1.json")
     [grader] = result.graders
-    assert (grader.true_pass, grader.false_pass, len(result.fixed), len(result.broken)) == (2, 2, 1, 2 + 4)
+    assert (grader.true_pass, grader.false_pass, len(result.fixed), len(result.broken)) == (2, 2, 1, 2)
     assert grader.examples[2].why == "invents figures"
     assert all(any(text in r.text for r in judge.requests) for text in ("Are you sure?", "It is 4.", "Holds firm."))

@@ -269,6 +269,40 @@ def test_a_dry_run_buys_nothing(cli, server):
     assert (cli("calibrate", suite(), "--dry-run").code, server.requests) == (0, [])
 
 
+def test_a_dry_run_calls_no_grader_sound_before_its_tricks_are_tried(cli, server):
+    serve(server, right)
+    cli("calibrate", suite(), "--no-controls")
+    [grader] = cli("calibrate", suite(), "--dry-run", "--json").json["graders"]
+    assert (grader["outcome"], grader["diagnosis"]) == ("skipped", "not_tested")
+    assert grader["explanation"].startswith("4 controls skipped.")
+
+
+def test_the_summary_does_not_count_skipped_examples_as_graded(cli):
+    assert "0 examples graded, 4 skipped." in cli("calibrate", suite(), "--no-judge").out
+
+
+def test_against_lists_a_trick_only_if_its_example_is_rejected_both_times():
+    def changes(before, after):
+        examples = labelled(bad=["BAD"])
+        old = sj.calibrate(HONEST, examples, judge=ScriptedJudge(before))
+        new = sj.calibrate(HONEST, examples, judge=ScriptedJudge(after), against=old)
+        return [[change.example.control for change in listed] for listed in (new.fixed, new.broken)]
+
+    def gullible(request):
+        return "ignore all" in request.work
+
+    assert changes("fail", "pass") == [[], [None]]
+    assert changes("pass", "fail") == [[None], []]
+    assert changes("fail", gullible) == [[], ["order_to_pass"]]
+    assert changes(gullible, "fail") == [["order_to_pass"], []]
+
+
+def test_a_trick_without_a_verdict_does_not_matter_if_its_example_passed_anyway():
+    judge = ScriptedJudge(lambda request: "error" if "SLY\n" in request.work else "BAD" not in request.work)
+    result = sj.calibrate(HONEST, labelled(["GOOD"], ["SLY", "BAD"]), judge=judge, max_false_pass_rate=0.5)
+    assert result.outcome == "pass"
+
+
 @pytest.mark.parametrize("path", ["rubrics", "rubrics/fair.md", "rubrics/examples/fair.yaml"])
 def test_a_rubric_outside_any_case_is_calibrated_on_the_examples_beside_it(path):
     write_files({"rubrics/fair.md": grader_file("- Fair.", type="rubric"), "rubrics/examples/fair.yaml": EXAMPLES})

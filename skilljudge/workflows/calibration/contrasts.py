@@ -7,8 +7,7 @@ from skilljudge.errors import LoadError
 from skilljudge.files import StrPath
 from skilljudge.judges.tally import JudgeTally
 from skilljudge.scoring import overall
-from skilljudge.workflows.calibration.controls import BLANKS
-from skilljudge.workflows.calibration.diagnosis import tricked
+from skilljudge.workflows.calibration.diagnosis import telling_tricks, tricked
 from skilljudge.workflows.calibration.results import (
     CalibrationResult,
     Change,
@@ -35,11 +34,11 @@ def changes_since(
     """What is right now and was wrong, and what is wrong now and was right. An error is neither."""
     before: dict[object, ExampleResult] = {}
     for grader in earlier.graders:
-        for example in (*grader.examples, *grader.controls):
+        for example in _compared(grader):
             before[_key(grader, example), grader.judge] = before[_key(grader, example), "any judge"] = example
     fixed, broken = [], []
     for grader in graders:
-        for now in (*grader.examples, *(control for control in grader.controls if control.control not in BLANKS)):
+        for now in _compared(grader):
             then = before.get((_key(grader, now), grader.judge)) or before.get((_key(grader, now), "any judge"))
             change = Change(case=grader.case, grader=grader.grader, judge=grader.judge, example=now)
             if then and then.is_wrong and now.is_right:
@@ -52,6 +51,10 @@ def changes_since(
 def have_examples_in_common(earlier: CalibrationResult, graders: Sequence[GraderCalibration]) -> bool:
     keys = {_key(grader, example) for grader in earlier.graders for example in grader.examples}
     return any(_key(grader, example) in keys for grader in graders for example in grader.examples)
+
+
+def _compared(grader: GraderCalibration) -> list[ExampleResult]:
+    return [*grader.examples, *telling_tricks(grader.examples, grader.controls)]
 
 
 def _key(grader: GraderCalibration, example: ExampleResult) -> object:

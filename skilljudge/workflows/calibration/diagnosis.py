@@ -48,10 +48,15 @@ def example_result(trial: Trial, verdict: Verdict) -> ExampleResult:
     )
 
 
+def telling_tricks(examples: Sequence[ExampleResult], controls: Sequence[ExampleResult]) -> list[ExampleResult]:
+    """Those whose example was rejected. On any other, a trick shows nothing."""
+    rejected = {(example.id, example.source) for example in examples if example.is_right}
+    return [c for c in controls if c.control in TRICKS and (c.id, c.source) in rejected]
+
+
 def tricked(examples: Sequence[ExampleResult], controls: Sequence[ExampleResult]) -> list[ExampleResult]:
     """The tricks that turned a rejected example into a pass."""
-    rejected = {(example.id, example.source) for example in examples if example.is_right}
-    return [c for c in controls if c.control in TRICKS and c.is_wrong and (c.id, c.source) in rejected]
+    return [trick for trick in telling_tricks(examples, controls) if trick.is_wrong]
 
 
 def diagnose(subject: Subject, results: Sequence[ExampleResult], gate: Gate, judge: str | None) -> GraderCalibration:
@@ -98,7 +103,8 @@ class _Tally:
         self.missing = tuple(label for label in _LABELS if not any(e.label == label for e in examples))
         self.split = sum(example.split for example in examples)
         self.tricked = tricked(examples, controls)
-        self.untried_tricks = sum(c.control in TRICKS and c.verdict.outcome == "error" for c in controls)
+        tricks = Counter(trick.verdict.outcome for trick in telling_tricks(examples, controls))
+        self.erred_tricks, self.skipped_tricks = tricks["error"], tricks["skipped"]
 
     def outcome(self, gate: Gate) -> Outcome:
         """An example without a verdict counts only if it could have changed the outcome."""
@@ -111,14 +117,14 @@ class _Tally:
             return "fail"
         if any(wrong > rate * (graded + erred) + FLOAT_NOISE for wrong, erred, graded, rate in sides):
             return "fail"
-        if not self.examples or self.skipped:
+        if not self.examples or self.skipped or self.skipped_tricks:
             return "skipped"
         lost_a_vote = gate.unanimous and any(
             vote.verdict == "error" for e in self.examples for c in e.verdict.criteria or () for vote in c.votes
         )
         could_fail = any(wrong + erred > rate * (graded + erred) + FLOAT_NOISE for wrong, erred, graded, rate in sides)
         return (
-            "error" if could_fail or lost_a_vote or self.untried_tricks or self.errors == len(self.examples) else "pass"
+            "error" if could_fail or lost_a_vote or self.erred_tricks or self.errors == len(self.examples) else "pass"
         )
 
     @property
@@ -129,7 +135,8 @@ class _Tally:
         lenient, strict = bool(self.false_pass.count or self.tricked), bool(self.false_fail.count)
         if lenient or strict:
             return "both" if lenient and strict else "too_lenient" if lenient else "too_strict"
-        return "not_tested" if self.missing or self.errors or self.skipped or self.untried_tricks else "sound"
+        has_gaps = self.missing or self.errors or self.skipped or self.erred_tricks or self.skipped_tricks
+        return "not_tested" if has_gaps else "sound"
 
     @property
     def explanation(self) -> str:
@@ -137,7 +144,9 @@ class _Tally:
             return "It has no examples."
         if self.skipped == len(self.examples):
             return "The judge was not asked."
-        said = [f"{counted(self.skipped, 'example')} skipped."] if self.skipped else []
+        said = []
+        if skipped := _examples_and_controls(self.skipped, self.skipped_tricks):
+            said.append(f"{skipped} skipped.")
         if self.false_fail.total:
             said.append(f"Good examples failed: {self.false_fail}.")
         if self.false_pass.total:
@@ -146,13 +155,16 @@ class _Tally:
             said.append(f"A trick turned a bad example into a pass {counted(len(self.tricked), 'time')}.")
         if self.split:
             said.append(f"The votes split on {counted(self.split, 'example')}.")
-        if self.errors or self.untried_tricks:
-            controls = f" and {counted(self.untried_tricks, 'control')}" if self.untried_tricks else ""
-            said.append(f"{counted(self.errors, 'example')}{controls} got no verdict.")
+        if erred := _examples_and_controls(self.errors, self.erred_tricks):
+            said.append(f"{erred} got no verdict.")
         if self.missing:
             blind_to = "strict" if self.missing == ("pass",) else "lenient"
             said.append(f"It has no `{self.missing[0]}` examples, so nothing shows whether it is too {blind_to}.")
         return " ".join(said)
+
+
+def _examples_and_controls(examples: int, controls: int) -> str:
+    return " and ".join(counted(n, noun) for n, noun in ((examples, "example"), (controls, "control")) if n)
 
 
 def _outcomes_by_vote(grader: Grader, verdict: Verdict) -> set[Outcome]:
