@@ -3,7 +3,7 @@
 
 def image_type(data: bytes) -> str | None:
     """The media type, if this is an image that a judge can be shown."""
-    if data.startswith(b"\x89PNG\r\n\x1a\n"):
+    if data.startswith(b"\x89PNG"):
         return "image/png"
     if data.startswith(b"\xff\xd8\xff"):
         return "image/jpeg"

@@ -224,6 +224,7 @@ def test_calls_that_may_be_missing_are_never_no_calls(records):
         [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a.png"}}]}, ANSWER],
         [{"id": "s", "timestamp": "t"}, *c.openai_responses()],
         c.rollout_of(ASK, {"type": "context_compaction"}, ANSWER),
+        [{"type": "current_time_reminder"}, *c.openai_responses()],
         c.atif_of(SAYS),
     ],
 )
@@ -277,6 +278,7 @@ FINISH = {**SAYS, "tool_calls": [{"tool_call_id": "f", "function_name": "finish"
         ([c.event("task_started"), *c.rollout_of(ASK, ANSWER)], "incomplete"),
         ([c.event("task_started"), *c.rollout_of(ASK, {**ANSWER, "phase": "final_answer"})], "completed"),
         ([*c.codex_rollout(), c.event("turn_aborted")], "incomplete"),
+        ({**ANSWER, "type": "message", "stop_reason": "server_timeout"}, "incomplete"),
         ([*c.codex_rollout(), c.event("error", message="429")], "broken"),
         (gemini_error("FatalTurnLimitedError"), "max_turns"),
         (gemini_error("ApiError"), "broken"),
@@ -353,3 +355,12 @@ def test_a_claude_stream_imports_no_other_reader():
 def test_a_message_from_another_codex_agent_leaves_the_main_agents_calls_known():
     run = load(c.rollout_of(ASK, {"type": "agent_message", "author": "/root/helper"}, ANSWER))
     assert [outcome(sj.ToolCalls(max=0, scope=scope), run) for scope in ("main", "all")] == ["pass", "error"]
+
+
+@pytest.mark.parametrize(("code", "status"), [(0, "succeeded"), (1, "failed")])
+def test_code_that_the_server_ran_has_its_output_and_exit_code(code, status):
+    use = {"type": "server_tool_use", "id": "s", "name": "bash_code_execution", "input": {}}
+    ran = {"type": "bash_code_execution_result", "stdout": "2 tests\n", "stderr": "warning", "return_code": code}
+    result = {"type": "bash_code_execution_tool_result", "tool_use_id": "s", "content": ran}
+    [made] = load([ASK, {"role": "assistant", "content": [use, result]}, ANSWER]).calls
+    assert (made.status, made.output) == (status, "2 tests\nwarning")

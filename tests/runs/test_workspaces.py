@@ -134,3 +134,7 @@ def test_a_name_in_another_unicode_form_is_not_a_new_file():
 
 def test_a_name_too_long_for_any_file_is_a_file_that_was_not_made():
     assert outcome(holds("text", "a" * 300), folder(WRITE, **{"workspace/a.md": "text"})) == "fail"
+
+
+def test_an_image_whose_line_ends_were_converted_is_still_not_text():
+    assert outcome(holds("IHDR"), folder(**{"workspace/a.md": b"\x89PNG\n\x1a\nIHDR"})) == "error"

@@ -13,6 +13,7 @@ MID_TURN = "tool_use"
 _STOP_REASONS = {
     **dict.fromkeys(("max_tokens", "length", "pause_turn", "model_context_window_exceeded"), _CUT_SHORT),
     **dict.fromkeys(("max_output_tokens", "incomplete", "in_progress", "queued", "cancelled"), _CUT_SHORT),
+    **dict.fromkeys(("server_timeout", "compaction", "schema_enforcement_failed"), _CUT_SHORT),
     **dict.fromkeys(("refusal", "content_filter"), _REFUSED),
     **dict.fromkeys(("error", "failed"), ("broken", "The API gave an error.")),
 }

@@ -68,10 +68,14 @@ def result_text(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(map(result_text, content))
     if isinstance(content, dict):
-        text = content.get("text")
+        text = f"{content['stdout']}{content.get('stderr') or ''}" if "stdout" in content else content.get("text")
         named = content.get("tool_name") or content.get("url") or content.get("error_code") or ""
         return text if isinstance(text, str) else f"[{content.get('type', 'data')} {named}".rstrip() + "]"
     return "" if content is None else str(content)
+
+
+def _server_tool_failed(result: dict[str, Any]) -> bool:
+    return str(result.get("type")).endswith("_error") or bool(result.get("return_code"))
 
 
 class Conversation:
@@ -161,7 +165,7 @@ class Conversation:
         call.output = content if isinstance(content, str) else result_text(content)
         if call.status == "denied":
             return
-        if block.is_error or (isinstance(content, dict) and str(content.get("type")).endswith("_error")):
+        if block.is_error or (isinstance(content, dict) and _server_tool_failed(content)):
             call.status = "denied" if DENIAL.match(call.output) else "failed"
             return
         call.status = "succeeded"

@@ -14,7 +14,10 @@ from skilljudge.runs.formats.steps import ROLES, Steps, call_like_keys, decoded,
 from skilljudge.runs.source import Json, Source
 from skilljudge.runs.transcript import Call, Status, Transcript
 
-_NOT_CALLS = ("reasoning", "mcp_list_tools", "additional_tools", "compaction_trigger", "ghost_snapshot")
+_NOT_CALLS = (
+    *("reasoning", "mcp_list_tools", "additional_tools", "compaction_trigger", "ghost_snapshot"),
+    *("configuration_update", "current_time_reminder", "reasoning_deadline"),
+)
 _NOT_ARGUMENTS = ("id", "call_id", "type", "status", "output", "outputs", "result", "results", "error")
 _EARLIER_TURNS = "The conversation's earlier turns are stored with the API, or were compacted, and are not here."
 
