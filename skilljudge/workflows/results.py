@@ -49,6 +49,7 @@ class CaseResult(Scored):
     """The runs of one case. Its score is the mean over the `with` arm."""
 
     name: Text
+    prompt: Text | None = optional()
     threshold: float | None = optional()
     """The score that this case had to reach."""
     score_without: float | None = optional()
@@ -72,6 +73,7 @@ class CaseResult(Scored):
         whole = (run for run in own if run.ending != "incomplete")
         return cls(
             name=case.name,
+            prompt=case.prompt or None,
             threshold=threshold,
             tags=tuple(case.tags) or None,
             graders={grader.name or "": grader.fingerprint for grader in case.graders},

@@ -163,3 +163,12 @@ def test_a_highlight_deep_in_a_long_reply_is_kept(report):
     assert 'a <mark class="fail">hunter2</mark> b' in page
     assert "characters left out" in page
     assert len(page) < 50_000
+
+
+def test_a_run_shows_what_was_asked_once(report):
+    write_case(hello=grader_file(type="regex", pattern="Hello"))
+    write_files({"evals/greet/prompt.md": "Greet <Ada>."})
+    messages = [{"role": "user", "content": "Greet <Ada>."}, {"role": "assistant", "content": "Hello"}]
+    write_files({"runs/greet/1.jsonl": stream(reply="Hello"), "runs/greet/2.json": json.dumps(messages)})
+    runs = report(["replay", "evals", "runs"], "html").split('<details class="run"')[1:]
+    assert [run.count("Greet &lt;Ada&gt;.") for run in runs] == [1, 1]

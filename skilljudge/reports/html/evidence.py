@@ -23,6 +23,7 @@ _MAX_STEPS = 300
 _MAX_FILES = 20
 _OUTPUT_LIMIT = 600
 _MESSAGE_LIMIT = 8000
+_PROMPT_LIMIT = 2000
 _SPEAKERS = {"user": "User", "assistant": "Agent", "system": "Added by the program"}
 _Highlighter = Callable[..., Markup]
 
@@ -53,7 +54,7 @@ class EvidenceReader:
         self.left_out = 0
         self.not_found = 0
 
-    def read(self, source: str | None, verdicts: Sequence[Verdict]) -> Evidence:
+    def read(self, source: str | None, verdicts: Sequence[Verdict], prompt: str | None) -> Evidence:
         if self._room <= 0:
             self.left_out += 1
             return Evidence(remarks=[f"The transcript is left out, to keep this page quick. It is in {source}."])
@@ -68,6 +69,8 @@ class EvidenceReader:
             steps = [*steps[: _MAX_STEPS // 2], *steps[-_MAX_STEPS // 2 :]]
         mark = _highlighter(verdicts)
         evidence.steps = [_step(step, mark) for step in steps]
+        if prompt and not any(map(_is_from_the_user, steps)):  # A stream does not record what was asked.
+            evidence.steps.insert(0, Piece("user", "The case's prompt", highlighted(prompt, limit=_PROMPT_LIMIT)))
         evidence.files = list(_files(run, mark, evidence.remarks))
         self._room -= sum(
             len(piece.text) + len(piece.output or "") + 150 for piece in (*evidence.steps, *evidence.files)
@@ -90,6 +93,10 @@ def _load(source: str | None) -> Run | None:
     except (SkillJudgeError, OSError):
         return None
     return run if run and run.transcript.format != "unknown" else None
+
+
+def _is_from_the_user(step: Message | Call) -> bool:
+    return isinstance(step, Message) and step.role == "user" and not step.subagent
 
 
 def _step(step: Message | Call, mark: _Highlighter) -> Piece:

@@ -32,6 +32,7 @@ class ShownRun:
     """Whether it broke or stopped early, so that its verdicts are no news of the agent."""
     reasons: Sequence[tuple[str, str]] = ()
     """What went wrong, and why."""
+    prompt: str | None = None
     anchor: str = ""
     evidence: Evidence = field(default_factory=Evidence)
 
@@ -70,7 +71,7 @@ def runs_of(result: Record) -> Runs:
     reader = EvidenceReader()
     for number, run in enumerate(chosen, 1):
         run.anchor = f"run-{number}"
-        run.evidence = reader.read(run.source, run.verdicts)
+        run.evidence = reader.read(run.source, run.verdicts, run.prompt)
     counts = {
         "{} not listed, to keep this page quick. The worst are here, and the JSON report has them all.": len(every)
         - len(chosen),
@@ -122,7 +123,9 @@ def _graded(case: CaseResult, run: RunResult) -> ShownRun:
     if run.arm == "with" and not _is_cut_short(run):  # The other arm is meant to fail.
         reasons += [(each.grader, each.explanation) for each in verdicts if each.outcome in ("fail", "error")]
     remark = ", ".join(filter(None, facts))
-    return ShownRun(case.name, label, run.outcome, remark, run.source, verdicts, _is_cut_short(run), reasons)
+    return ShownRun(
+        case.name, label, run.outcome, remark, run.source, verdicts, _is_cut_short(run), reasons, case.prompt
+    )
 
 
 def _is_cut_short(run: RunResult) -> bool:
