@@ -45,3 +45,8 @@ def test_errors_share_a_root_and_survive_pickling():
     with pytest.raises(sj.SkillJudgeError) as raised:
         sj.load_suite("nowhere")
     assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+
+
+def test_a_result_opens_from_its_folder(tmp_path):
+    made = sj.run(sj.Suite([CASE]), agent=lambda case: RUN, out=tmp_path / "runs", judge=False)
+    assert sj.load_result(tmp_path / "runs") == made

@@ -10,7 +10,7 @@ from skilljudge.reading.disk import is_file
 from skilljudge.workflows.audit.results import AuditResult
 from skilljudge.workflows.calibration.results import CalibrationResult
 from skilljudge.workflows.comparison.results import Comparison
-from skilljudge.workflows.results import ReplayResult
+from skilljudge.workflows.results import RESULT_FILE, ReplayResult
 from skilljudge.workflows.triggering.results import TriggerResult
 
 Result = ReplayResult | CalibrationResult | TriggerResult | Comparison | AuditResult
@@ -37,8 +37,8 @@ def read_result(path: Path) -> Result | None:
 
 
 def load_result(path: StrPath) -> Result:
-    """Open a result that `--json` or `--report FILE.json` saved."""
-    result = read_result(Path(path))
+    """Open a result that `--json` or `--report FILE.json` saved, or the one in a folder of live runs."""
+    result = read_result(Path(path)) or read_result(Path(path, RESULT_FILE))
     if result is None:
         raise LoadError.at(path, "There is no whole skilljudge result here.", "Save one with --report FILE.json.")
     return result
