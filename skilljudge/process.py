@@ -14,6 +14,11 @@ from pathlib import Path
 
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
 _POLL_SECONDS = 0.02
+if sys.platform == "win32":
+    _CTRL_C = signal.CTRL_BREAK_EVENT
+else:
+    _CTRL_C = signal.SIGINT
+_OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +69,25 @@ class Child:
     def interrupt(self, patience: float) -> None:
         """Press Ctrl-C for it, and give it that many seconds to stop its own children and exit."""
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            if sys.platform == "win32":
-                self.process.send_signal(signal.CTRL_BREAK_EVENT)
-            else:
-                self.process.send_signal(signal.SIGINT)
+            self.process.send_signal(_CTRL_C)
             self.process.wait(patience)
+
+    @contextlib.contextmanager
+    def tethered(self) -> Iterator[None]:
+        """Press Ctrl-C for it if this process is killed meanwhile, which a watcher sees as the end of a pipe."""
+        watch = f"import os; os.read(0, 1); os.kill({self.process.pid}, {int(_CTRL_C)})"
+        with subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", watch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=_OWN_GROUP,
+        ) as watcher:
+            try:
+                yield
+            finally:
+                _stop_tree(watcher)
 
     def finish(self) -> Finished:
         """Stop whatever still runs, and collect the output."""
@@ -100,7 +119,7 @@ def started(command: str | Sequence[str], *, cwd: Path, env: Mapping[str, str], 
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                creationflags=_OWN_GROUP,
             )
         try:
             yield Child(process, folder / "out", folder / "err")

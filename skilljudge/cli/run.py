@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("suite", type=Path, metavar="SUITE", help="an evals folder, a plugin, a skill, one case or a suite file")
     add("--out", type=Path, metavar="DIR", help="where the runs go (default: a new folder in results/)")
-    add("--resume", action="store_true", help="make only what is missing or broken in --out, or in the newest results")
+    add("--resume", action="store_true", help="make what is missing, broken or incomplete in --out, or the newest")
     shared.add_threshold_flag(parser)
     add = parser.add_argument_group(
         "the agent (--concurrency, 1 by default, and --max-cost-usd cover it too)"

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ import pytest
 import skilljudge as sj
 from tests.support.build import grader_file, write_case, write_files
 from tests.support.claude_cli import DUMMY_KEY, needs_cli
-from tests.support.model_server import HttpError, Reply, tool_use, verdict
+from tests.support.model_server import HttpError, Reply, agent_script, tool_use, verdict
 
 pytestmark = needs_cli
 
@@ -22,6 +23,13 @@ SAYS_DONE = grader_file("Done", type="regex")
 ONCE = ("--trust-plugin", "--runs", "1", "--concurrency", "2", "--json")
 ONE_ARM = (*ONCE, "--ablation", "none")
 TICKET = "mcp__plugin_kit_tracker__get"
+# The sandbox waits for the sockets that socat listens on.
+SOCAT = f"""#!{sys.executable}
+import signal, socket, sys
+listener = socket.socket(socket.AF_UNIX)
+listener.bind(sys.argv[1].partition(":")[2].partition(",")[0])
+signal.pause()
+"""
 
 
 def skill(name):
@@ -144,6 +152,7 @@ def test_a_suite_gets_the_native_verdicts_and_keeps_them_when_moved_or_resumed(c
     resumed = cli("run", "kit", *ONCE, *grants, "--out", "moved", "--resume").json
     assert resumed["planned"] == [{"case": "files", "arm": "without", "runs": 1}]
     assert (verdicts(resumed), offer("moved/files/without/1")) == (verdicts(ours), paired)
+    assert "--allow-tools or" in cli("run", "kit", *ONCE, *grants, "Edit", "--out", "moved", "--resume").err
 
 
 def test_the_agent_gets_no_answer_key_no_grant_and_no_native_judge(cli, claude, server, temporary):
@@ -245,6 +254,35 @@ def test_no_login_is_refused_before_anything_runs(cli, claude, monkeypatch):
     assert "claude auth login" in printed.err
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is the sandbox on Linux")
+def test_a_sandbox_that_cannot_start_is_an_error_and_stops_the_runs(cli, claude, server, tmp_path_factory, monkeypatch):
+    refuses = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
+    programs = write_files({"bwrap": refuses}, tmp_path_factory.mktemp("programs"))
+    write_files({"socat": SOCAT}, programs)
+    for program in programs.iterdir():
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
+    write_case(made=grader_file(type="file_exists", path="a.txt"))
+    server.respond = agent_script(tool_use("Bash", command="touch a.txt"), "Done.")
+
+    printed = cli("run", "evals", "--trust-plugin", "--allow-tools", "Bash", "--runs", "5", "--json")
+
+    assert (printed.code, endings(printed.json)) == (3, {"greet": ["broken"] * 5})
+    assert "user namespaces" in printed.out and len(server.requests) < 6
+
+
+def start(*arguments):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.Popen([sys.executable, "-m", "skilljudge", *arguments], env=env)
+
+
+def soon(condition):
+    deadline = time.monotonic() + 20
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
 def working_in(folder):
     """The processes whose working directory is under the folder."""
     return [link for link in Path("/proc").glob("[0-9]*/cwd") if str(folder) in _target(link)]
@@ -255,6 +293,34 @@ def _target(link):
         return str(link.readlink())
     except OSError:
         return ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks for children in /proc")
+def test_a_kill_keeps_the_finished_runs_with_their_endings_and_stops_the_spending(cli, claude, server, temporary):
+    for name in ("a-done", "b-guard", "c-slow", "d-never"):
+        write_case(name, f"Case {name}.", says=grader_file("", type="regex", pattern=""))
+    write_files({"b-guard/mocks/tracker/get.md": "---\nexpect: {id: number}\n---\nA ticket."}, "evals")
+    waiting, released = threading.Event(), threading.Event()
+
+    def respond(request):
+        if "c-slow." in request.text:
+            waiting.set()
+            released.wait(60)
+        return Reply(tool_use("mcp__tracker__get", id="x") if "b-guard." in request.text else "Done.")
+
+    server.respond = respond
+    with start("run", "evals", "--trust-plugin", "--runs", "1", "--out", "out") as job:
+        was_saved = waiting.wait(60) and soon(Path("out/b-guard/with/1/trace.jsonl").exists)
+        job.kill()
+    has_stopped = soon(lambda: not working_in(temporary))
+    released.set()
+    subprocess.run(["chmod", "-R", "u+rwx", temporary])
+    for left in temporary.iterdir():
+        shutil.rmtree(left)
+
+    assert was_saved and has_stopped and not any("d-never." in request.text for request in server.requests)
+    replayed = cli("replay", "evals", "out", "--json").json
+    assert list(endings(replayed).values()) == [["completed"], ["aborted"], ["broken"], ["broken"]]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for children in /proc")
@@ -271,9 +337,7 @@ def test_ctrl_c_keeps_the_finished_runs_and_resume_makes_the_rest(cli, claude, s
 
     server.respond = respond
     arguments = ["run", "evals", "--trust-plugin", "--runs", "1", "--json"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "skilljudge", *arguments], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    ) as job:
+    with start(*arguments) as job:
         assert waiting.wait(60) and working_in(temporary)
         job.send_signal(signal.SIGINT)
     assert (job.returncode, working_in(temporary)) == (130, [])

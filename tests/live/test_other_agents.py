@@ -146,13 +146,39 @@ def test_a_returned_run_is_saved_without_loss(source):
         assert getattr(saved, name) == getattr(given.transcript, name), name
 
 
-def test_resume_makes_only_what_is_missing_or_broken(suite):
+def test_resume_makes_only_what_is_missing_broken_or_incomplete(suite):
     sj.run(suite, agent=hello, runs=4, out="o")
     shutil.rmtree("o/greet/with/2")
-    write_files({"o/greet/with/3/trace.jsonl": ""})
+    write_files({"3/trace.jsonl": "", "4/trace.jsonl": stream(call("Read"), finished=False)}, "o/greet/with")
     made = []
     result = sj.run(suite, agent=lambda case: made.append(case) or hello(case), runs=4, out="o", resume=True)
-    assert (result.outcome, len(made)) == ("pass", 2)
+    assert (result.outcome, len(made)) == ("pass", 3)
+
+
+def test_an_incomplete_run_outlives_a_redo_that_breaks():
+    cut_off = sj.load_run(write_files({"cut.jsonl": stream(call("Read"), finished=False)}) / "cut.jsonl")
+    sj.run(sj.Suite([GREET]), agent=lambda case: cut_off, out="o")
+    result = sj.run(sj.Suite([GREET]), agent=lambda case: 1 / 0, out="o", resume=True)
+    assert only_run(result).ending == "incomplete" and "ZeroDivisionError" in result.warnings[0]
+
+
+def test_resume_refuses_another_command(cli):
+    suite, flags = write_case(hello=HELLO), ("--out", "o", "--runs", "1")
+    cli("run", suite, *program(), *flags)
+    assert cli("run", suite, *program(), *flags, "--resume").code == 0
+    printed = cli("run", suite, "--agent-command", "other", *flags, "--resume")
+    assert (printed.code, "--agent-command changed" in printed.err) == (2, True)
+
+
+def test_an_mcp_server_with_no_mock_is_named_before_anything_is_spent(cli):
+    write_files({".claude-plugin/plugin.json": json.dumps({"name": "kit", "mcpServers": {"tracker": {}}})}, "kit")
+    for name in ("asks", "mocked"):
+        write_case(name, "---\nallowed_tools: [mcp__plugin_kit_tracker__get]\n---\nGo.", "kit/evals", hello=HELLO)
+    write_case("silent", root="kit/evals", hello=HELLO)
+    write_files({"kit/evals/mocked/mocks/tracker/list.md": "None."})
+    refused, dry = cli("run", "kit", "--trust-plugin"), cli("run", "kit", "--dry-run", "--json")
+    assert (refused.code, "asks asks for mcp__" in refused.err, "mocked asks" in refused.err) == (2, True, False)
+    assert "tracker has no mock for asks, silent," in dry.json["warnings"][0]
 
 
 @pytest.mark.parametrize(

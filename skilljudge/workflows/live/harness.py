@@ -9,7 +9,9 @@ from skilljudge.claude_code import child_environment, find_claude, require_ready
 from skilljudge.errors import UsageError
 from skilljudge.process import scratch_folder, started
 from skilljudge.runs.layouts import NATIVE_RESULT
-from skilljudge.runs.native_results import NativeResult
+from skilljudge.runs.native_results import NativeResult, NativeRun
+from skilljudge.runs.run import Arm
+from skilljudge.workflows.live.announcements import Announcements
 
 MAX_CONCURRENCY = 8
 # Without --no-publish, the harness may upload its report.
@@ -36,35 +38,35 @@ class Harness:
         target: Path,
         arguments: Sequence[str],
         collect: Callable[[NativeResult, str], None],
-        on_progress: Callable[[int], None] = lambda finished: None,
+        on_run: Callable[[str, Arm, NativeRun], None] = lambda case, arm, run: None,
+        until: Callable[[], object] = lambda: False,
     ) -> None:
         """Run the suite, and hand `collect` its result and its messages while its kept folders last.
 
-        If this is cancelled, the harness is asked to stop, and what it had finished is still collected.
+        `on_run` hears of runs as they finish. If this is cancelled or `until` is true, the harness is asked to stop,
+        and what it had finished is still collected.
         """
         with scratch_folder() as temporary, scratch_folder() as output:
             command = [self.claude, *_COMMAND, str(target), *_ALWAYS, "--output-dir", str(output), *arguments]
             env = child_environment() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary))
             with started(command, cwd=target, env=env) as child, child.stderr.open("rb") as messages:
-                finished = 0
+                announcements = Announcements(messages)
 
-                def report() -> None:
-                    nonlocal finished
-                    if count := messages.read().count(b"kept temp: "):
-                        finished += count
-                        on_progress(finished)
+                def follow() -> object:
+                    for case, arm, run in announcements.new_runs():
+                        on_run(case, arm, run)
+                    return until()
 
                 try:
-                    await child.wait(math.inf, until=report)
+                    with child.tethered():  # Left alone, it would go on paying for runs that nobody saves.
+                        await child.wait(math.inf, until=follow)
                 finally:
                     child.interrupt(_SECONDS_TO_STOP)
                     done = child.finish()
                     if has_result := (output / NATIVE_RESULT).exists():
                         collect(NativeResult.read(output / NATIVE_RESULT), done.stderr.decode(errors="replace"))
-            if not has_result:
-                raise UsageError(
-                    f"`claude plugin eval` exited {done.code} before it ran anything: {done.last_words(1000)}"
-                )
+            if not has_result and not until():
+                raise UsageError(f"`claude plugin eval` exited {done.code} with no result: {done.last_words(1000)}")
 
 
 def unseal(kept: Path) -> None:

@@ -19,7 +19,7 @@ class RunOptions(ReplayOptions, total=False):
     out: StrPath | None
     """Where the runs go. The default is a new folder in the suite's results/."""
     resume: bool
-    """Make only what is missing or broken in `out`, or else in the newest results."""
+    """Make only what is missing, broken or incomplete in `out`, or else in the newest results."""
     subject: StrPath | None
     """Another version of the plugin or skill."""
     skill: str | None

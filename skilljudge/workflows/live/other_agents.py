@@ -23,7 +23,7 @@ from skilljudge.runs.transcript import Ending, Transcript
 from skilljudge.runs.workspace import SavedWorkspace, walk_files
 from skilljudge.suites.case import Case
 from skilljudge.workflows.live.options import DEFAULT_CONCURRENCY, Agent, RunOptions
-from skilljudge.workflows.live.plan import Plan, Slot
+from skilljudge.workflows.live.plan import AT_THE_COST_LIMIT, Plan, Slot
 from skilljudge.workflows.live.staging import Subjects
 from skilljudge.workflows.live.trees import copy_tree
 from skilljudge.workflows.scaffolds import copy_inputs, seed
@@ -38,7 +38,7 @@ async def make_runs(plan: Plan, subjects: Subjects, options: RunOptions, report:
 
     async def make(slot: Slot) -> None:
         if limit is not None and plan.spent >= limit:
-            plan.warn("The runs stopped at --max-cost-usd. Make the others with --resume.")
+            plan.warn(AT_THE_COST_LIMIT)
             return
         await (_with_function(plan, slot, agent) if agent else _with_program(plan, slot, subjects, options))
         if limit is not None and not plan.spent:

@@ -25,12 +25,14 @@ from skilljudge.workflows.replay import grade
 from skilljudge.workflows.results import PlannedRuns
 
 NOT_MADE = "This run has not been made. Make it with `skilljudge run --resume`."
+AT_THE_COST_LIMIT = "The runs stopped at --max-cost-usd. Make the others with --resume."
+_UNGRADED = ("broken", "incomplete")
 _MUST_MATCH = {
-    "case_hash": "its prompt or settings",
+    "agent": "the kind of agent",
+    "case_hash": "its prompt, its settings, --allow-tools or --agent-command",
     "fixtures_hash": "its fixtures",
     "subject_hash": "the subject",
     "requested_model": "--model",
-    "agent": "the kind of agent",
 }
 
 
@@ -55,9 +57,20 @@ class Plan:
     out: Path
     slots: list[Slot]
     warnings: list[str] = field(default_factory=list)
-    saved: int = 0
-    spent: float = 0
+    _costs: dict[Path, float] = field(default_factory=dict)
     _marked: list[Path] = field(default_factory=list)
+
+    @property
+    def cases(self) -> list[Case]:
+        return list({id(slot.case): slot.case for slot in self.slots}.values())
+
+    @property
+    def saved(self) -> int:
+        return len(self._costs)
+
+    @property
+    def spent(self) -> float:
+        return sum(self._costs.values())
 
     @property
     def summary(self) -> tuple[PlannedRuns, ...]:
@@ -95,6 +108,11 @@ class Plan:
         if ending:
             apply_ending(transcript, ending, detail)
         cost = transcript.usage.cost_usd if cost_usd is None else cost_usd
+        is_new = slot.folder not in self._costs
+        self._costs[slot.folder] = cost or 0
+        if is_new and transcript.ending == "broken" and SavedRun.in_folder(slot.folder).ending == "incomplete":
+            self.warn(f"{slot.case.name}: an incomplete run is kept, as its redo broke. {transcript.ending_detail}")
+            return
         facts = {
             "ending": transcript.ending,
             "ending_detail": transcript.ending_detail,
@@ -105,8 +123,6 @@ class Plan:
         }
         record = RunRecord.model_validate(slot.record.model_dump() | facts)
         save_run(slot.folder, record, trace, workspace, files_before, lambda draft: _outcomes(slot.case, draft))
-        self.saved += 1
-        self.spent += cost or 0
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -151,11 +167,11 @@ def folder_names(cases: Sequence[Case]) -> list[str]:
 
 
 def still_to_make(slots: Sequence[Slot]) -> list[Slot]:
-    """The runs that are missing or broken. Raises UsageError if those already made were made from something else."""
+    """The runs that are missing, broken or incomplete. Raises UsageError if others were made from something else."""
     for folder, slot in {slot.folder.parents[1]: slot for slot in slots}.items():
         for path in sorted(folder.glob(f"*/[!.]*/{RECORD_FILE}")):
             _require_unchanged(path, slot)
-    return [slot for slot in slots if SavedRun.in_folder(slot.folder).load().ending == "broken"]
+    return [slot for slot in slots if SavedRun.in_folder(slot.folder).load().ending in _UNGRADED]
 
 
 def _require_unchanged(path: Path, slot: Slot) -> None:
@@ -164,7 +180,7 @@ def _require_unchanged(path: Path, slot: Slot) -> None:
     except LoadError:
         return  # It counts as broken, and is made again.
     for key, what in _MUST_MATCH.items():
-        if earlier.ending != "broken" and getattr(earlier, key) != getattr(slot.record, key):
+        if earlier.ending not in _UNGRADED and getattr(earlier, key) != getattr(slot.record, key):
             raise UsageError(
                 f"Cannot resume: {what} changed since {path.parent} was made for {slot.case.name}. Start a new folder."
             )

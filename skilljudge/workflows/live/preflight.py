@@ -1,18 +1,24 @@
 """What would make runs fail for the wrong reason, found before anything is spent."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from skilljudge.errors import require
 from skilljudge.graders.describe import listing
 from skilljudge.reading.disk import leads_outside
+from skilljudge.reading.findings import Findings
+from skilljudge.runs.setting import Mock
 from skilljudge.suites.case import Case
+from skilljudge.suites.plugin import read_plugin
 from skilljudge.workflows.live.answer_key import is_case_folder
 from skilljudge.workflows.live.options import RunOptions
+from skilljudge.workflows.live.staging import Subjects
 
 GATED_TOOLS = ("Bash", "Write", "Edit", "WebFetch", "WebSearch")
 """The native harness withholds these unless the user grants them."""
+_NO_SERVERS = "`run` starts no real server: add mocks/<server>/<tool>.md to the suite."
 
 
 def check_options(options: RunOptions) -> None:
@@ -42,18 +48,51 @@ def obstacles(cases: Sequence[Case], options: RunOptions) -> list[str]:
         )
     if options.get("agent_command"):
         return found
-    granted = [
-        _tool_name(tool) for grant in options.get("allow_tools", ()) for tool in re.split(r"[,\s]+(?![^(]*\))", grant)
-    ]
+    granted = list(map(_tool_name, grants(options)))
     for tool in GATED_TOOLS:
         wanting = [case.name for case in cases if tool in map(_tool_name, case.allowed_tools)]
         if wanting and not any(fnmatchcase(tool, grant) for grant in granted):
             found.append(
                 f"These cases ask for {tool}, which only you can grant: {listing(wanting)}. Pass --allow-tools {tool}."
             )
+    found += _unserved_tools(cases)
     if not options.get("trust_plugin"):
         found.append("Running a plugin runs its hooks on this machine, as you. If you trust it, pass --trust-plugin.")
     return found
+
+
+def unstarted_servers(cases: Sequence[Case], subjects: Subjects) -> list[str]:
+    """A warning for each MCP server of a plugin that some case has no mock for."""
+    lacking = defaultdict(list)
+    for case in cases:
+        for plugin in (read_plugin(path, Findings()) for path in subjects.of(case)):
+            for server in sorted(plugin.servers):
+                if not _is_mocked(Mock(server, "", plugin.name).full_name, case):
+                    lacking[server].append(case.name)
+    return [
+        f"The MCP server {server} has no mock for {listing(names)}, so the agent lacks its tools there. {_NO_SERVERS}"
+        for server, names in lacking.items()
+    ]
+
+
+def _unserved_tools(cases: Sequence[Case]) -> Iterator[str]:
+    for case in cases:
+        if tools := [tool for tool in case.allowed_tools if tool.startswith("mcp__") and not _is_mocked(tool, case)]:
+            yield f"{case.name} asks for {listing(tools)}, whose server has no mock. {_NO_SERVERS}"
+
+
+def _is_mocked(tool: str, case: Case) -> bool:
+    """Whether that tool's server has any mock. The name may be a glob."""
+    server = "__".join(tool.split("__")[:2])
+    return any(
+        fnmatchcase(mock.full_name, f"{server}__*") or mock.answers(f"{server}__{mock.tool}") for mock in case.mocks
+    )
+
+
+def grants(options: RunOptions) -> list[str]:
+    """The rules of --allow-tools, however they were ordered and separated."""
+    rules = {rule for given in options.get("allow_tools", ()) for rule in re.split(r"[,\s]+(?![^(]*\))", given)}
+    return sorted(filter(None, rules))
 
 
 def _tool_name(rule: str) -> str:

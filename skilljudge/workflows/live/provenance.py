@@ -22,8 +22,9 @@ def prompt_hash(case: Case) -> str:
     return _hash(case.prompt.replace("\r\n", "\n"))
 
 
-def case_hash(case: Case) -> str:
-    return _hash([prompt_hash(case), case.model_dump(include=set(RUN_WITH))])
+def case_hash(case: Case, agent: Sequence[str]) -> str:
+    """`agent` is the program's command, or the tools that Claude Code was granted."""
+    return _hash([prompt_hash(case), case.model_dump(include=set(RUN_WITH)), agent])
 
 
 def fixtures_hash(case: Case, suite: Suite) -> str:

@@ -1,6 +1,7 @@
 """`run`: make the runs, save them, and grade them as `replay` does."""
 
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -17,12 +18,12 @@ from skilljudge.suites.loading import read_suite
 from skilljudge.suites.plugin import is_subject
 from skilljudge.suites.suite import Suite
 from skilljudge.workflows.blocking import wait_for
-from skilljudge.workflows.judging import check_judge, require_judge
+from skilljudge.workflows.judging import check_judge, open_panel, require_judge
 from skilljudge.workflows.live import claude_agent, other_agents
 from skilljudge.workflows.live.answer_key import AnswerKey
 from skilljudge.workflows.live.options import RunOptions
 from skilljudge.workflows.live.plan import Plan, Slot, folder_names, results_folder, still_to_make
-from skilljudge.workflows.live.preflight import check_options, obstacles
+from skilljudge.workflows.live.preflight import check_options, grants, obstacles, unstarted_servers
 from skilljudge.workflows.live.provenance import case_hash, fixtures_hash, prompt_hash
 from skilljudge.workflows.live.staging import Subjects
 from skilljudge.workflows.replay import Replay, ReplayOptions
@@ -44,15 +45,28 @@ async def arun(suite: Suite | StrPath, **options: Unpack[RunOptions]) -> ReplayR
     if whole.problems:
         raise LoadError(whole.problems)
     plan, subjects = await asyncio.to_thread(_plan, whole, settings, options)
-    to_fix = obstacles(list({id(slot.case): slot.case for slot in plan.slots}.values()), options)
+    to_fix = obstacles(plan.cases, options)
     if settings.dry_run:
         return _dry_result(whole, plan, to_fix, options)
     if to_fix:
         raise UsageError("\n".join(to_fix))
-    is_judged = any(isinstance(grader, JudgedGrader) for slot in plan.slots for grader in slot.case.graders)
-    await (require_judge if is_judged and settings.is_on and not settings.offline else check_judge)(settings)
-    await _make(plan, subjects, options)
+    is_judged = any(isinstance(grader, JudgedGrader) for case in plan.cases for grader in case.graders)
+    check = require_judge if is_judged and settings.is_on and not settings.offline else check_judge
+    is_sure = settings.is_on and await _judge_has_a_key(settings)
+    checking = asyncio.ensure_future(check(settings))
+    try:
+        if not is_sure:  # Otherwise the check only imports the SDK, which takes a second or two, so the agent starts.
+            await checking
+        await _make(plan, subjects, options)
+        await checking
+    finally:
+        checking.cancel()
     return await _grade(whole, plan, options)
+
+
+async def _judge_has_a_key(settings: JudgeSettings) -> bool:
+    async with open_panel(settings) as panel:
+        return panel.judge.name.startswith("anthropic:") and bool(os.environ.get("ANTHROPIC_API_KEY"))
 
 
 def _plan(suite: Suite, settings: JudgeSettings, options: RunOptions) -> tuple[Plan, Subjects]:
@@ -76,7 +90,7 @@ def _plan(suite: Suite, settings: JudgeSettings, options: RunOptions) -> tuple[P
             agent=agent,
             requested_model=options.get("model"),
             prompt_hash=prompt_hash(case),
-            case_hash=case_hash(case),
+            case_hash=case_hash(case, options.get("agent_command") or grants(options)),
             fixtures_hash=fixtures_hash(case, suite),
             subject_hash=subject_hashes[plugins],
         )
@@ -86,7 +100,10 @@ def _plan(suite: Suite, settings: JudgeSettings, options: RunOptions) -> tuple[P
             for arm in _arms(case, bool(plugins), agent, options.get("ablation"))
             for number in range(1, (options.get("runs") or case.runs) + 1)
         ]
-    return Plan(out, still_to_make(slots) if options.get("resume") else slots), subjects
+    plan = Plan(out, still_to_make(slots) if options.get("resume") else slots)
+    if agent == "claude":
+        plan.warnings += unstarted_servers(plan.cases, subjects)
+    return plan, subjects
 
 
 def _arms(case: Case, has_subject: bool, agent: str, ablation: str | None) -> list[Arm]:
@@ -105,7 +122,7 @@ def _dry_result(suite: Suite, plan: Plan, to_fix: list[str], options: RunOptions
         judge=JudgeTally(),
         folder=str(plan.out),
         planned=plan.summary,
-        warnings=(*map(str, suite.warnings), *to_fix),
+        warnings=(*map(str, suite.warnings), *plan.warnings, *to_fix),
         cases=(),
     )
 
