@@ -41,6 +41,23 @@ def test_a_misspelt_option_is_refused():
         sj.grade(CASE, RUN, treshold=0.5)
 
 
+@pytest.mark.parametrize(
+    ("mistake", "told"),
+    [
+        (lambda: sj.replay(sj.Suite([CASE]), {}, cases="other*"), r"cases=\['other\*'\]"),
+        (lambda: sj.run(sj.Suite([CASE]), allow_tools="Write", dry_run=True), "is a list"),
+        (lambda: sj.calibrate(CASE, graders="llm-1"), "is a list"),
+        (lambda: sj.replay([CASE], {"greet": [RUN]}), "pass Suite"),
+        (lambda: sj.replay(sj.Suite([CASE]), {"greet": RUN}), "list of Run objects"),
+        (lambda: sj.replay(sj.Suite([CASE]), {"greet": ["trace.jsonl"]}), "load_run"),
+        (lambda: sj.Run.from_reply(None), "is text"),
+    ],
+)
+def test_an_argument_of_the_wrong_shape_names_the_right_one(mistake, told):
+    with pytest.raises(sj.UsageError, match=told):
+        mistake()
+
+
 def test_errors_share_a_root_and_survive_pickling():
     with pytest.raises(sj.SkillJudgeError) as raised:
         sj.load_suite("nowhere")

@@ -1,12 +1,12 @@
 """How to judge: the keyword arguments that every workflow takes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypedDict
 
-from skilljudge.errors import require
+from skilljudge.errors import UsageError, require
 from skilljudge.files import StrPath
 from skilljudge.judges.base import Judge
 
@@ -63,6 +63,10 @@ class JudgeSettings:
         """The judge's part of a function's keyword arguments, which must all be keys of `known`."""
         if unknown := options.keys() - known.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        for name, value in options.items():
+            if isinstance(value, str) and known.__annotations__[name] == Sequence[str]:
+                # Read letter by letter, the `*` of a glob would choose every case.
+                raise UsageError(f"`{name}` is a list. Write {name}=[{value!r}].")
         return cls(**{field.name: options[field.name] for field in fields(cls) if field.name in options})
 
     def __post_init__(self) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from skilljudge.errors import GradingError
+from skilljudge.errors import GradingError, UsageError
 from skilljudge.runs.rebuild import RebuiltWorkspace
 from skilljudge.runs.setting import Setting
 from skilljudge.runs.trace import trace_text
@@ -36,6 +36,8 @@ class Run:
         cls, reply: str, *, prompt: str | None = None, files: Mapping[str, str | bytes] | None = None
     ) -> "Run":
         """A run of which only the final reply is known. Checks on its calls give `error`."""
+        if not isinstance(reply, str):
+            raise UsageError(f"A reply is text, not {type(reply).__name__}. For messages, use Run.from_messages.")
         asked = [] if prompt is None else [Message("user", prompt)]
         steps: list[Message | Call] = [*asked, Message("assistant", reply)]
         return cls(Transcript("reply", steps, calls=None, reply=reply, last_message=reply), files=files)

@@ -104,6 +104,8 @@ class Replay:
         threshold = options.get("threshold", 1)
         if not 0 <= threshold <= 1:
             raise UsageError(f"The threshold is a score from 0 to 1, not {threshold}.")
+        if not isinstance(suite, Suite | str | os.PathLike):
+            raise UsageError("replay takes a Suite or its path. For cases built in Python, pass Suite([case, ...]).")
         whole = suite if isinstance(suite, Suite) else load_suite(suite)
         chosen = whole.select(options.get("cases", ()), options.get("tags", ()))
         warnings = [str(warning) for warning in whole.warnings]
@@ -168,7 +170,7 @@ def _find(whole: Suite, chosen: Suite, runs: Runs | None, warnings: list[str]) -
     if isinstance(runs, Mapping):
         if unknown := runs.keys() - {case.name for case in whole.cases}:
             raise UsageError(f"The suite has no case named {min(unknown)!r}.")
-        return [_numbered(list(runs.get(case.name, ()))) for case in chosen.cases]
+        return [_numbered(runs.get(case.name, ())) for case in chosen.cases]
     if runs is None:
         if whole.directory is None:
             raise UsageError("This suite has no results folder. Say which runs to grade.")
@@ -185,7 +187,10 @@ def _find(whole: Suite, chosen: Suite, runs: Runs | None, warnings: list[str]) -
     return found
 
 
-def _numbered(runs: list[Run]) -> list[Run]:
+def _numbered(given: Iterable[Run]) -> list[Run]:
+    runs = list(given) if isinstance(given, Iterable) else None
+    if runs is None or not all(isinstance(run, Run) for run in runs):
+        raise UsageError("Give each case's name a list of Run objects. `load_run` makes one from a path.")
     distinct = len({(run.arm, run.id) for run in runs}) == len(runs)
     return runs if distinct else [replace(run, id=str(number)) for number, run in enumerate(runs, 1)]
 
