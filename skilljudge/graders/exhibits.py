@@ -74,7 +74,7 @@ def case_transcript(path: Path, run: Run) -> Transcript:
 def _exhibits(run: Run, target: Target) -> Iterator[Exhibit]:
     if target == "trace":
         run.calls  # noqa: B018  (raises if they are not recorded)
-        _require_all(run.transcript.missing_calls)
+        _require_all(run.transcript.missing_calls or run.transcript.unlisted_calls)
         yield trace_exhibit("all that the agent said and did", run.transcript.steps)
         return
     evidence = read_target(target, run)

@@ -153,7 +153,7 @@ def _transcript(path: Path) -> ShownTranscript:
         else tuple(
             ShownCall(tool=c.tool, input=_storable(c.input), status=c.status, subagent=c.subagent) for c in calls
         ),
-        missing_calls=transcript.missing_calls,
+        missing_calls=transcript.missing_calls or transcript.unlisted_calls,
     )
 
 

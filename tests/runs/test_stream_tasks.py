@@ -4,6 +4,7 @@ import pytest
 
 import skilljudge as sj
 from skilljudge.runs.formats.own import transcript_bytes
+from skilljudge.testing import ScriptedJudge
 from tests.runs.recordings import NO_SHELL, lines, outcome
 from tests.support.build import call, stream, write_files
 
@@ -95,3 +96,10 @@ def test_what_the_tasks_showed_survives_saving_a_run_from_memory():
     events = map(json.loads, run_with(started("b", depth=2, subagent_type="deep")).trace.splitlines())
     saved = write_files({"t.jsonl": transcript_bytes(sj.Run.from_messages(events).transcript)}) / "t.jsonl"
     assert (outcome(NO_SHELL, saved), outcome(sj.AgentUsed(agent="deep"), saved)) == ("error", "pass")
+
+
+def test_a_judge_is_not_shown_a_trace_as_whole_when_calls_are_left_out(cli):
+    run = run_with(started(depth=2), ended(usage={"tool_uses": 2}))
+    case = sj.Case(name="greet", graders=[sj.Llm(criteria="It never ran a command.", focus="trace")])
+    assert sj.grade(case, run, judge=ScriptedJudge("pass")).verdicts[0].cause == "not_recorded"
+    assert "nested subagent" in cli("show", "run", "--json").json["missing_calls"]
