@@ -11,7 +11,7 @@ from pathlib import Path
 from skilljudge import __version__
 from skilljudge.cli import audit, calibrate, compare, init, label, replay, run, show, triggers
 from skilljudge.cli.exit_codes import BAD_INPUT, INTERRUPTED
-from skilljudge.cli.flags import Flags
+from skilljudge.cli.flags import configured_defaults
 from skilljudge.cli.idle_flags import check_typed_flags
 from skilljudge.cli.parsing import Parser, did_you_mean
 from skilljudge.errors import LoadError, SkillJudgeError
@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         for warning in check_typed_flags(name, rest):
             print(f"warning: {warning}", file=sys.stderr)
-        code: int = COMMANDS[name].run(_configured_defaults() | given | {"command": name})
+        code: int = COMMANDS[name].run(configured_defaults(Path.cwd()) | given | {"command": name})
         sys.stdout.flush()
     except KeyboardInterrupt:
         advice = _VOTES_ARE_KEPT if given.get("predict") else _AFTER_AN_INTERRUPT.get(name, "")
@@ -81,16 +81,6 @@ def _without_a_command(first: str, rest: Sequence[str]) -> int:
         parser.error(f"the command comes first, as in `skilljudge {later} {first}`.")
     hint = did_you_mean(first, [*COMMANDS, "--help", "--version"]) or f" Use one of: {', '.join(COMMANDS)}."
     return parser.error(f"there is no command {first!r}.{hint}")
-
-
-def _configured_defaults() -> Flags:
-    here = Path.cwd()
-    path = next((file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None)
-    if path is None or b"tool.skilljudge" not in path.read_bytes():
-        return {}
-    from skilljudge.cli.config import read_config
-
-    return read_config(path)
 
 
 def run_and_exit() -> None:

@@ -1,5 +1,6 @@
 """Defaults from `[tool.skilljudge]` in pyproject.toml."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from skilljudge.errors import LoadError, Problem
 from skilljudge.files import read_text
 from skilljudge.models import Spec
 from skilljudge.reading.validation import validate
+from skilljudge.reading.yaml_text import Keys
 
 
 class Config(Spec):
@@ -45,8 +47,17 @@ def _read(path: Path) -> Config:
         table = tomllib.loads(text).get("tool", {}).get("skilljudge", {})
     except tomllib.TOMLDecodeError as error:
         raise LoadError.at(path, f"This is not valid TOML: {error}.", "Correct it.") from error
-    line = text.count("\n", 0, text.index("tool.skilljudge")) + 1
     if not isinstance(table, dict):
-        raise LoadError.at(path, "`tool.skilljudge` is not a table.", "Write `[tool.skilljudge]`.", line)
+        raise LoadError.at(path, "`tool.skilljudge` is not a table.", "Write `[tool.skilljudge]`.", _line_of(text))
     fields = {key.replace("-", "_"): value for key, value in table.items()}
-    return validate(Config, fields, lambda keys, message, fix: Problem(str(path), line, message, fix))
+    return validate(Config, fields, lambda keys, message, fix: Problem(str(path), _line_of(text, keys), message, fix))
+
+
+def _line_of(text: str, keys: Keys = ()) -> int | None:
+    """Of the key, or else of the table. tomllib keeps no positions."""
+    table = re.search(r"tool\W+skilljudge", text)
+    if table is None:
+        return None
+    name = "[-_]".join(map(re.escape, str(keys[0]).split("_"))) if keys else None
+    key = re.compile(rf"^[ \t]*{name}[ \t]*=", re.MULTILINE).search(text, table.end()) if name else None
+    return text.count("\n", 0, (key or table).start()) + 1

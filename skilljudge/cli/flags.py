@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,16 @@ def add_judge_flags(parser: argparse.ArgumentParser, *, several: bool = False, o
     add("--judge-price", type=_price, metavar="IN,OUT", help="the model's price, in USD for a million tokens")
     add("--judge-context", type=int, metavar="TOKENS", help="how much the model can take")
     add("--judge-timeout", type=float, metavar="SECONDS", help="how long to wait for an answer (default: 180)")
+
+
+def configured_defaults(here: Path) -> Flags:
+    """Those of the nearest pyproject.toml, which is not parsed unless it has a key or a table of ours."""
+    path = next((file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None)
+    if path is None or not re.search(rb"""skilljudge["' ]*[].=]""", path.read_bytes()):
+        return {}
+    from skilljudge.cli.config import read_config
+
+    return read_config(path)
 
 
 def options_for(known: type, flags: Flags) -> Any:

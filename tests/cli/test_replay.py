@@ -170,6 +170,18 @@ def test_pyproject_sets_defaults_that_flags_override(cli):
     assert cli("replay", "evals", "runs", "--threshold", "1").code == 1
 
 
+@pytest.mark.parametrize("toml", ['[tool."skilljudge"]\nthreshold = 0.5', "[tool]\nskilljudge = {threshold = 0.5}"])
+def test_the_table_counts_however_toml_spells_it(cli, toml):
+    write_case(hello=SAYS_HELLO)
+    write_files({"runs/greet/1.jsonl": HELLO, "runs/greet/2.jsonl": SILENT, "pyproject.toml": toml})
+    assert cli("replay", "evals", "runs").code == 0
+
+
+def test_a_wrong_key_in_pyproject_is_named_with_its_own_line(cli):
+    write_files({"pyproject.toml": "[project]\nname = 'kit'\n[tool.skilljudge]\nvotes = 3\nmax-cost-usd = 'two'\n"})
+    assert "pyproject.toml:5:" in cli("show", write_case(hello=SAYS_HELLO)).err
+
+
 @pytest.mark.parametrize("line", ["allow-commands = true", "treshold = 1", "votes = 'three'", "votes ="])
 def test_a_mistake_in_pyproject_is_named(cli, line):
     write_files({"pyproject.toml": f"[tool.skilljudge]\n{line}\n"})
