@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -188,13 +189,24 @@ def test_the_agent_gets_no_answer_key_no_grant_and_no_native_judge(cli, claude, 
     assert not any(DUMMY_KEY.encode() in data for data in contents("out").values())
 
 
-def test_a_bare_skill_with_an_evals_json_gets_its_input_files(cli, claude, server):
+def test_a_bare_skill_with_an_evals_json_gets_its_name_its_own_files_and_its_inputs(cli, claude, server):
     evals = {"evals": [{"id": 1, "prompt": "Read it.", "files": ["evals/files/in.csv"], "expectations": ["It reads."]}]}
     write_files({"SKILL.md": skill("notes"), "evals/evals.json": json.dumps(evals), "evals/files/in.csv": "a"}, "notes")
-    server.respond = lambda request: Reply("Done.")
+    write_files({"SKILL.md": skill("notes"), "style.md": "Be brief."}, "worktree")
 
-    cli("run", "notes", *ONCE, "--no-judge", "--out", "out")
+    def explore(request):
+        own = "".join(re.findall(r"Base directory for this skill: (.+)", request.text)[:1])
+        reads = (tool_use("Read", file_path=path) for path in (f"{own}/style.md", answers))
+        return Reply(*reads, tool_use("Write", file_path="a.md", content=""))
 
+    answers = str(Path("notes/evals/evals.json").absolute())
+    server.respond = agent_script(tool_use("Skill", skill="notes"), explore, "Done.")
+
+    result = cli("run", "notes", *ONCE, "--no-judge", "--subject", "worktree", "--out", "out").json
+
+    _, own_file, answer_key, _ = sj.load_run("out/eval-1/with/1").calls
+    assert ("Be brief." in own_file.output, answer_key.status) == (True, "denied")
+    assert any("--allow-tools Write" in warning for warning in result["warnings"])
     assert "notes:notes" in offer("out/eval-1/with/1").skills
     assert "notes:notes" not in offer("out/eval-1/without/1").skills
     run = sj.load_run("out/eval-1/without/1")

@@ -224,6 +224,13 @@ def test_a_credential_is_not_saved_and_its_removal_passes_no_check(monkeypatch, 
     assert "held a credential" in result.warnings[0]
 
 
+def test_cases_that_share_a_name_are_refused_before_a_run_is_paid_for(cli):
+    for group in ("one", "two"):
+        write_case(f"{group}/greet", hello=HELLO)
+    printed = cli("run", "evals", *program(), "--out", "o")
+    assert (printed.code, "Rename one" in printed.err, Path("o").exists()) == (2, True, False)
+
+
 def test_a_judge_with_no_key_is_found_before_a_run_is_paid_for():
     made, case = [], sj.Case(name="a", prompt="Go.", graders=[sj.Llm(criteria="Kind.")])
     with pytest.raises(sj.SkillJudgeError, match="ANTHROPIC_API_KEY"):

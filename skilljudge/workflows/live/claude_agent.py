@@ -9,6 +9,7 @@ from skilljudge.workflows.live.collecting import Batch, Collector
 from skilljudge.workflows.live.harness import MAX_CONCURRENCY, Harness
 from skilljudge.workflows.live.options import DEFAULT_CONCURRENCY, RunOptions
 from skilljudge.workflows.live.plan import Plan
+from skilljudge.workflows.live.preflight import withheld
 from skilljudge.workflows.live.staging import TAG, Stage, Subjects
 
 
@@ -25,6 +26,8 @@ async def make_runs(plan: Plan, subjects: Subjects, options: RunOptions, report:
             collector = Collector(plan, batch, stage.listings, report)
             arguments = _arguments(stage, arms, batch, options, plan.spent)
             await harness.run(stage.root, arguments, collector.collect, collector.announced, collector.is_stopped)
+        for tool in sorted(collector.tools_tried.intersection(withheld(options))):
+            plan.warn(f"The agent tried {tool}, which was not granted. If it needs that, pass --allow-tools {tool}.")
         if collector.stopped:
             plan.warn(collector.stopped)
             return

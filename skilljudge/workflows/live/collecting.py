@@ -32,6 +32,7 @@ class Collector:
         self._free = {(name, arm): iter(slots) for name, arms in batch.items() for arm, slots in arms.items()}
         self._early: dict[tuple[str, Arm, Path], tuple[Slot, NativeRun]] = {}
         self._finished = itertools.count(plan.saved + 1)
+        self.tools_tried: set[str] = set()
         self.stopped: str | None = None
         """Why no more runs are made."""
 
@@ -83,6 +84,7 @@ class Collector:
             self.stopped = "No more runs were started, because the shell sandbox does not work."
         elif not data and not ending:
             ending, detail = "broken", attempt.error
+        self.tools_tried.update(call.tool for call in transcript.calls or ())
         unseal(kept)
         folder, listing = kept_workspace(kept, []), self._listings / kept.name
         before = (

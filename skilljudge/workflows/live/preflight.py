@@ -1,7 +1,7 @@
 """What would make runs fail for the wrong reason, found before anything is spent."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -12,6 +12,7 @@ from skilljudge.reading.findings import Findings
 from skilljudge.runs.setting import Mock
 from skilljudge.suites.case import Case
 from skilljudge.suites.plugin import read_plugin
+from skilljudge.suites.suite import Suite
 from skilljudge.workflows.live.answer_key import is_case_folder
 from skilljudge.workflows.live.options import RunOptions
 from skilljudge.workflows.live.staging import Subjects
@@ -36,11 +37,14 @@ def check_options(options: RunOptions) -> None:
     require(rules)
 
 
-def obstacles(cases: Sequence[Case], options: RunOptions) -> list[str]:
+def obstacles(suite: Suite, cases: Sequence[Case], options: RunOptions) -> list[str]:
     """Each thing that the user must grant or repair first, with its fix."""
+    names = Counter(case.name for case in suite.cases)
+    shared = sorted({case.name for case in cases if names[case.name] > 1})
+    found = [f"Several cases are named {name}, so their runs could not be told apart. Rename one." for name in shared]
     if options.get("agent"):
-        return []
-    found = [message for case in cases for message in _missing_files(case)]
+        return found
+    found += [message for case in cases for message in _missing_files(case)]
     scaffolded = [case.name for case in cases if case.scaffold_script]
     if scaffolded and not options.get("scaffold"):
         found.append(
@@ -48,10 +52,8 @@ def obstacles(cases: Sequence[Case], options: RunOptions) -> list[str]:
         )
     if options.get("agent_command"):
         return found
-    granted = list(map(_tool_name, grants(options)))
-    for tool in GATED_TOOLS:
-        wanting = [case.name for case in cases if tool in map(_tool_name, case.allowed_tools)]
-        if wanting and not any(fnmatchcase(tool, grant) for grant in granted):
+    for tool in withheld(options):
+        if wanting := [case.name for case in cases if tool in map(_tool_name, case.allowed_tools)]:
             found.append(
                 f"These cases ask for {tool}, which only you can grant: {listing(wanting)}. Pass --allow-tools {tool}."
             )
@@ -93,6 +95,11 @@ def grants(options: RunOptions) -> list[str]:
     """The rules of --allow-tools, however they were ordered and separated."""
     rules = {rule for given in options.get("allow_tools", ()) for rule in re.split(r"[,\s]+(?![^(]*\))", given)}
     return sorted(filter(None, rules))
+
+
+def withheld(options: RunOptions) -> list[str]:
+    """The gated tools that the user did not grant."""
+    return [tool for tool in GATED_TOOLS if not any(fnmatchcase(tool, _tool_name(rule)) for rule in grants(options))]
 
 
 def _tool_name(rule: str) -> str:

@@ -54,6 +54,11 @@ class Subjects:
         paths = [self.primary if path == own and self.primary else path for path in named]
         return paths or ([self.primary] if self.primary else [])
 
+    def folder_name(self, subject: Path) -> str:
+        """A bare skill is named by its folder, so another version of it takes the original's."""
+        own = self.suite.subject
+        return name_of(own if subject == self.primary and own and not plugin_root(own) else subject)
+
     def hash(self, paths: Sequence[Path]) -> str | None:
         return hash_trees([(str(n), path) for n, path in enumerate(paths)], self.hidden(*paths)) if paths else None
 
@@ -111,6 +116,9 @@ class Stage:
         if not self._with_subject:
             self._drop_the_plugins_mocks(case, folder)
         execution = case.model_dump(include={"prompt", "timeout_seconds", *RUN_WITH}, exclude_none=True)
+        if not case.allowed_tools and not is_case_folder(case.origin.directory):
+            # Other formats cannot list tools, and without these the agent may not read the skill's own files.
+            execution["allowed_tools"] = ["Read", "Glob", "Grep"]
         write_case(folder, name, execution, _ALWAYS_PASSES, fields)
 
     def _copy_of(self, subject: Path) -> Path:
@@ -121,9 +129,10 @@ class Stage:
     def _copy_subject(self, subject: Path, copy: Path) -> None:
         self._copies[subject] = copy
         is_a_skill = is_file(subject / SKILL_FILE) and not manifest_of(subject)
-        copy_tree(subject, copy / "skills" / name_of(subject) if is_a_skill else copy, self._subjects.hidden(subject))
+        name = self._subjects.folder_name(subject)
+        copy_tree(subject, copy / "skills" / name if is_a_skill else copy, self._subjects.hidden(subject))
         if not manifest_of(subject):
-            write_atomically(copy / ".claude-plugin/plugin.json", json.dumps({"name": slug(name_of(subject))}))
+            write_atomically(copy / ".claude-plugin/plugin.json", json.dumps({"name": slug(name)}))
 
     def _fixtures(self, case: Case, name: str) -> Path:
         suite, own = self._subjects.suite.directory, case.origin.directory
