@@ -88,8 +88,6 @@ class SuiteTests(pytest.Collector):
         only = self.config.getoption("skilljudge_only")
         try:
             suite = load_suite(self.path)
-            if suite.problems:
-                raise LoadError(suite.problems)
             _warn(self, suite.warnings)
             suite = replace(suite, warnings=())
             tests = [

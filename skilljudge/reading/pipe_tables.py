@@ -13,7 +13,8 @@ _PIPE = re.compile(r"(?<!\\)\|")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _RULE_CELL = re.compile(r":?[-–—=]+:?")
 _QUOTE_MARKS = re.compile(r"^(?:\s*>)*")
-_COMMENT = re.compile(r"^ *<!--.*?-->", re.DOTALL | re.MULTILINE)
+# One that is never closed matches to the end, or each later opening would search all the text again.
+_COMMENT = re.compile(r"^ *<!--.*?(?:(-->)|\Z)", re.DOTALL | re.MULTILINE)
 
 
 @dataclass
@@ -49,7 +50,8 @@ def _lines_of_tables(text: str) -> Iterator[Line]:
 
 
 def _outside_code(text: str) -> Iterator[tuple[int, str]]:
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), re.sub(r"\r\n?", "\n", text))
+    text = re.sub(r"\r\n?", "\n", text)
+    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n") if comment[1] else comment[0], text)
     opened = ""
     for number, written in enumerate(text.split("\n"), 1):
         line = _QUOTE_MARKS.sub("", written).strip()

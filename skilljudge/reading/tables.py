@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +46,7 @@ def named_rows(
 ) -> list[Row]:
     """The rows that are neither empty nor a repeat of the header, with their cells named."""
     names = [column_name(heading) for heading in header[1]]
-    if repeated := next((name for name in names if name and names.count(name) > 1), None):
+    if repeated := next((name for name, count in Counter(names).items() if name and count > 1), None):
         raise LoadError.at(path, f"Two columns are named `{repeated}`.", "Remove or rename one.", header[0])
     named = []
     for line, cells in rows:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, Literal
 
 from skilljudge.errors import LoadError, UsageError
@@ -10,6 +10,7 @@ from skilljudge.reading.disk import is_file, name_of, read_source
 from skilljudge.reading.findings import Findings
 from skilljudge.reading.frontmatter import read_markdown
 from skilljudge.reading.validation import suggestion
+from skilljudge.suites.case import stays_inside
 from skilljudge.suites.plugin import enclosing_plugin, manifest_of, read_json_object
 
 SKILL_FILE = "SKILL.md"
@@ -121,18 +122,13 @@ def _files(root: Path, manifest: dict[str, Any], key: str, *globs: str) -> dict[
     declared = manifest.get(key)
     places = (key, *(declared if isinstance(declared, list) else [declared]))
     found: dict[Path, tuple[str, ...]] = {}
-    for place in (root / each for each in places if isinstance(each, str) and _is_inside(each)):
+    # Claude Code does not load what is outside its plugin.
+    for place in (root / each for each in places if isinstance(each, str) and stays_inside(each)):
         if is_file(place):
             found.setdefault(place, ())
         for file in (file for glob in globs for file in sorted(place.glob(glob)) if is_file(file)):
             found.setdefault(file, file.relative_to(place).parts[: -2 if file.name == SKILL_FILE else -1])
     return found
-
-
-def _is_inside(place: str) -> bool:
-    """Claude Code does not load what is outside its plugin."""
-    strictest = PureWindowsPath(place)
-    return not strictest.anchor and ".." not in strictest.parts
 
 
 def _read(kind: Literal["skill", "agent"], path: Path, plugin: str | None, folders: tuple[str, ...] = ()) -> Component:

@@ -1,5 +1,6 @@
 """Reading examples from YAML, JSON Lines and CSV."""
 
+import io
 import json
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -114,7 +115,7 @@ def _repeated_keys(path: Path, text: str) -> Iterator[Problem]:
 
 
 def _json_lines(path: Path, text: str, findings: Findings) -> Iterator[_Entry]:
-    for line, row in enumerate(text.split("\n"), 1):
+    for line, row in enumerate(io.StringIO(text, newline=None), 1):
         if not row.strip():
             continue
         try:

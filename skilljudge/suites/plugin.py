@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from skilljudge.errors import LoadError
 from skilljudge.reading.disk import is_file, name_of, read_source, upwards
 from skilljudge.reading.findings import Findings
+from skilljudge.suites.case import stays_inside
 
 EVALS = "evals"
 _MANIFESTS = (".claude-plugin/plugin.json", "plugin.json")
@@ -74,10 +75,8 @@ def _evals_folder(manifest: dict[str, Any], path: Path, findings: Findings) -> s
     given = experimental.get("evals", EVALS) if isinstance(experimental, dict) else EVALS
     if isinstance(given, list) and given:
         given = given[0]
-    if isinstance(given, str) and PurePosixPath(given).parts:
-        strictest = PureWindowsPath(given)
-        if not strictest.anchor and ".." not in strictest.parts:
-            return given
+    if isinstance(given, str) and PurePosixPath(given).parts and stays_inside(given):
+        return given
     message = f"`experimental.evals` is not a folder inside the plugin, so `{EVALS}` is used."
     findings.warn(path, message, "Give a relative path without `..`.")
     return EVALS

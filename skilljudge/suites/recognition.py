@@ -1,6 +1,6 @@
 """Telling a suite file's format from its content, and finding such a file in a folder."""
 
-import json
+import functools
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,20 +10,29 @@ from skilljudge.errors import LoadError
 from skilljudge.files import read_text
 from skilljudge.reading.disk import is_file, is_folder, list_folder, name_of
 from skilljudge.reading.findings import Findings
+from skilljudge.reading.json_text import parse_json
 from skilljudge.reading.pipe_tables import pipe_tables
 from skilljudge.reading.tables import column_name
 from skilljudge.reading.yaml_text import Keys
 from skilljudge.suites.plugin import EVALS, read_plugin
+from skilljudge.suites.query_lists import QueryList, query_lists
 
 Format = Literal["skill-creator", "skillwalker", "triggers"]
 
-QUERY_COLUMNS = ("query", "prompt", "user_query", "user_prompt", "queries", "question")
-VERDICT_COLUMNS = ("should_trigger", "shouldtrigger", "verdict", "expected_verdict", "trigger", "expected", "label")
+# These head the columns of many other tables too.
+_VAGUE_QUERIES, _VAGUE_VERDICTS = ("input", "request", "q"), ("expected", "expect", "label")
+
+QUERY_COLUMNS = ("query", "prompt", "user_query", "user_prompt", "queries", "question", *_VAGUE_QUERIES)
+VERDICT_COLUMNS = ("should_trigger", "shouldtrigger", "verdict", "expected_verdict", "trigger", *_VAGUE_VERDICTS)
+EXPECTED_SKILL_COLUMNS = ("expect_skill", "expected_skill")
 PROMPT_KEYS = ("prompt", "question", "task", "query")
 EXPECTATION_KEYS = ("expectations", "assertions", "expected_behavior", "expected_behaviors")
 REFERENCE_KEYS = ("expected_output", "ground_truth")
-QUERY_LISTS = {"should_trigger": True, "should_not_trigger": False}
-"""The keys of a trigger set that has a list for each verdict."""
+SOUNDS_GRADED = re.compile(
+    "expect|assert|check|criteri|rubric|grad(?:e|ing)|must|should|forbid|requir|verif|valid|pass|fail|success"
+    "|threshold|scor|contain|match|judge|answer|output|truth|golden|ideal|avoid|never|^m(?:ax|in)|budget|^cases$|^evals$",
+    re.IGNORECASE,
+)
 MARKDOWN, CSV = (".md", ".markdown"), (".csv", ".tsv")
 
 _PREFERRED: tuple[Format, ...] = ("skill-creator", "skillwalker", "triggers")
@@ -31,6 +40,14 @@ _USUAL_NAMES: dict[str, Format] = {"evals.json": "skill-creator", "tests.json": 
 _TELLING_KEYS: dict[str, Format] = {"promptFile": "skillwalker", "should_trigger": "triggers", "evals": "skill-creator"}
 _LIST_KEYS = ("evals", "cases", "test_cases", "queries", "scenarios")
 _SKIPPED = ("results", "examples", "node_modules")
+_USUAL_KEYS = {
+    key.replace("_", ""): key
+    for key in (
+        *(*_LIST_KEYS, *PROMPT_KEYS, *EXPECTATION_KEYS, *REFERENCE_KEYS, "anti_assertions", "should_trigger"),
+        *("id", "name", "text", "description", "files", "tags", "skill_name", "eval_name", "eval_id", "input_files"),
+        *("expected_skill", "expected_skills"),
+    )
+}
 
 
 def format_of(path: Path) -> Format | None:
@@ -51,7 +68,26 @@ def format_of(path: Path) -> Format | None:
 
 
 def is_trigger_header(names: Collection[str]) -> bool:
-    return any(name in names for name in QUERY_COLUMNS) and any(name in names for name in VERDICT_COLUMNS)
+    queries = [name for name in QUERY_COLUMNS if name not in _VAGUE_QUERIES or "should_trigger" in names]
+    return any(name in names for name in queries) and any(name in names for name in VERDICT_COLUMNS)
+
+
+@functools.lru_cache(maxsize=1024)
+def usual_spelling(key: str) -> str:
+    """`expectedOutput` or `Expected output` as `expected_output`. A comment or an unknown key stays as it is."""
+    return _USUAL_KEYS.get(re.sub(r"(?<=.)[ _-]", "", key.lower()), key)
+
+
+def other_checks(row: dict[str, Any]) -> list[str]:
+    """The names in a row of a trigger set that ask for more than whether a skill loads."""
+    known = (*VERDICT_COLUMNS, *EXPECTED_SKILL_COLUMNS)
+    asked = (name for name, value in row.items() if value not in (None, "", [], {}) and not name.startswith("_"))
+    return [name for name in asked if SOUNDS_GRADED.search(name) and column_name(name) not in known]
+
+
+def holds_cases(value: Any) -> bool:
+    """Whether a JSON value is a list of cases or queries."""
+    return any(key in row for row in _objects(value) for key in PROMPT_KEYS)
 
 
 def listed(value: Any) -> tuple[Keys, Any]:
@@ -67,10 +103,9 @@ def is_one_case(value: Any) -> bool:
     return any(key in keys for key in PROMPT_KEYS) and any(key in keys for key in EXPECTATION_KEYS)
 
 
-def has_query_lists(value: Any) -> bool:
-    """Whether a JSON document keeps its positives and negatives apart."""
-    is_bare = isinstance(value, dict) and not listed(value)[0] and not is_one_case(value)
-    return is_bare and all(isinstance(value.get(key), list) for key in QUERY_LISTS)
+def separate_lists(value: Any) -> list[QueryList]:
+    """The lists of a JSON document that keeps its positives and negatives apart."""
+    return [] if listed(value)[0] or is_one_case(value) else query_lists(value)
 
 
 def suite_file_in(folder: Path, formats: Collection[Format] = _PREFERRED) -> Path | None:
@@ -108,7 +143,7 @@ def _candidates(folder: Path) -> Iterator[Path]:
 
 def _of_json(path: Path, text: str) -> Format | None:
     try:
-        value = json.loads(text)
+        value = parse_json(text, usual_spelling)
     except (ValueError, RecursionError) as error:
         if getattr(error, "msg", "") == "Extra data":  # JSON Lines, such as a transcript.
             return _by_name(path)
@@ -116,7 +151,7 @@ def _of_json(path: Path, text: str) -> Format | None:
         return _by_name(path) or next(told, None)
     if isinstance(value, dict) and _is_skillwalker(value):
         return "skillwalker"
-    if has_query_lists(value):
+    if separate_lists(value):
         return "triggers"
     at, rows = ((), [value]) if is_one_case(value) else listed(value)
     keys = {column_name(key) for row in _objects(rows) for key in row}
@@ -125,13 +160,21 @@ def _of_json(path: Path, text: str) -> Format | None:
     ):  # An event of a transcript may have a `prompt` too.
         return None
     has_checks = bool(keys & {*EXPECTATION_KEYS, *REFERENCE_KEYS, "anti_assertions"})
-    if is_trigger_header(keys - {"expected", "label"}) and not has_checks:
+    if _by_name(path) == "skill-creator":
+        has_checks |= any(map(other_checks, _objects(rows)))
+    vague = () if _has_verdicts_under_a_vague_key(rows, _by_name(path) == "triggers") else _VAGUE_VERDICTS
+    if is_trigger_header(keys - {*vague}) and not has_checks:
         return "triggers"
     if has_checks or keys & {"prompt", "question", "task"}:
         return "skill-creator"
     if rows == [] and (at or name_of(path.parent) == EVALS):
         return _by_name(path) or "skill-creator"
     return "triggers" if "query" in keys else _by_name(path) or ("skill-creator" if at == ("evals",) else None)
+
+
+def _has_verdicts_under_a_vague_key(rows: object, is_named_a_set: bool) -> bool:
+    said = {column_name(str(row.get(key))) for row in _objects(rows) for key in _VAGUE_VERDICTS}
+    return bool(said & {"trigger", "should_trigger"}) or (is_named_a_set and "true" in said)
 
 
 def _is_skillwalker(value: dict[str, Any]) -> bool:

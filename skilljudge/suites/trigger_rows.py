@@ -1,5 +1,7 @@
 """The rows of a trigger set, from JSON, CSV or Markdown, and what their cells mean."""
 
+import functools
+import operator
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,13 +13,15 @@ from skilljudge.reading.findings import Findings
 from skilljudge.reading.json_text import JsonDocument
 from skilljudge.reading.pipe_tables import PipeTable, pipe_tables
 from skilljudge.reading.tables import Row, column_name, named_rows, read_csv
+from skilljudge.reading.yaml_text import Keys
 from skilljudge.suites.case import Place
-from skilljudge.suites.recognition import CSV, QUERY_COLUMNS, QUERY_LISTS, has_query_lists, is_trigger_header, listed
+from skilljudge.suites.query_lists import QueryList
+from skilljudge.suites.recognition import CSV, QUERY_COLUMNS, holds_cases, is_trigger_header, listed, separate_lists
 
 _VERDICTS = {
     **dict.fromkeys(["trigger", "triggers", "shouldtrigger", "true", "yes", "y", "1", "1.0", "positive"], True),
     **dict.fromkeys(["notrigger", "nottrigger", "nontrigger", "donttrigger", "donottrigger"], False),
-    **dict.fromkeys(["shouldnottrigger", "shouldnttrigger", "false", "no", "n", "0", "0.0", "negative"], False),
+    **dict.fromkeys(["shouldnottrigger", "shouldnttrigger", "false", "no", "not", "n", "0", "0.0", "negative"], False),
 }
 _MARKS = {**dict.fromkeys("✅✓✔", True), **dict.fromkeys("❌✗✘🚫", False)}
 _JOINERS = re.compile(r"(?<=[a-z])(?:[\s'’\-‐-―−]|\\?_)+(?=[a-z])")
@@ -34,13 +38,15 @@ class Entry(NamedTuple):
 
 
 def json_entries(document: JsonDocument, findings: Findings) -> Iterator[Entry]:
-    if has_query_lists(document.value):
-        yield from _entries_of_lists(document)
+    if lists := separate_lists(document.value):
+        _warn_of_other_lists(document, [each.keys for each in lists], findings)
+        yield from (entry for each in lists for entry in _entries_of_list(document, each))
         return
     at, rows = listed(document.value)
     shape = 'Write `[{"query": "...", "should_trigger": true}]`.'
     if not isinstance(rows, list):
         raise LoadError([document.problem(at, "There is no list of queries.", shape)])
+    _warn_of_other_lists(document, [at] if at else [], findings)
     for index, row in enumerate(rows):
         if isinstance(row, dict):
             lines = {column_name(key): document.line((*at, index, key)) for key in row}
@@ -50,13 +56,24 @@ def json_entries(document: JsonDocument, findings: Findings) -> Iterator[Entry]:
             findings.problems.append(document.problem((*at, index), "This query is not an object.", shape))
 
 
-def _entries_of_lists(document: JsonDocument) -> Iterator[Entry]:
-    for key, verdict in QUERY_LISTS.items():
-        for index, row in enumerate(document.value[key]):
-            cells = {column_name(k): v for k, v in row.items()} if isinstance(row, dict) else {"query": row}
-            cells["label"] = verdict  # Beside a verdict of the row's own, so that one that disagrees is reported.
-            line = document.line((key, index))
-            yield Entry(cells, Place(document.path, line, dict.fromkeys(cells, line)))
+def _entries_of_list(document: JsonDocument, given: QueryList) -> Iterator[Entry]:
+    for index, row in enumerate(given.rows):
+        own = {column_name(key): value for key, value in row.items()} if isinstance(row, dict) else {"query": row}
+        # The list's verdict goes beside one of the row's own, so that one that disagrees is reported.
+        cells = {"skill": given.skill, **own, "label": given.should_trigger}
+        line = document.line((*given.keys, index))
+        yield Entry(cells, Place(document.path, line, dict.fromkeys(cells, line)))
+
+
+def _warn_of_other_lists(document: JsonDocument, read: list[Keys], findings: Findings) -> None:
+    """Queries that stand beside the lists that were read, as objects or as sentences."""
+    known = set(read)
+    for at in dict.fromkeys(keys[:-1] for keys in read):
+        for key, rows in functools.reduce(operator.getitem, at, document.value).items():
+            has_sentences = isinstance(rows, list) and any(" " in row for row in rows if isinstance(row, str))
+            if (has_sentences or holds_cases(rows)) and (*at, key) not in known and not key.startswith("_"):
+                fix = "Move its queries to a list that is, or start its key with `_`."
+                findings.warnings.append(document.problem((*at, key), f"The list `{key}` is not read.", fix))
 
 
 def table_entries(path: Path, findings: Findings) -> Iterator[Entry]:
@@ -107,9 +124,10 @@ def _query(cell: str, path: Path, line: int, findings: Findings) -> str:
         return text
     ends = [end for end in range(1, len(text)) if text[end] == closer and text[end - 1] != "\\"]
     for end in ends:
-        inner, rest = text[1:end].replace(f"\\{closer}", closer), text[end + 1 :]
-        if (not rest or _REMARK.fullmatch(rest)) and _is_whole(inner, text[0], closer):
-            return inner
+        if end + 1 == len(text) or _REMARK.fullmatch(text, end + 1):
+            inner = text[1:end].replace(f"\\{closer}", closer)
+            if _is_whole(inner, text[0], closer):
+                return inner
     if closer in '"”':
         fix = "Put the whole query in quotes, and a remark after it in parentheses."
         findings.warn(path, "The query starts with a quote, but the whole cell is taken as the query.", fix, line)

@@ -20,7 +20,15 @@ from skilljudge.reading.json_text import read_json
 from skilljudge.reading.validation import shown
 from skilljudge.suites.case import TRIGGER_TAGS, Case, Origin, Place
 from skilljudge.suites.names import distinct
-from skilljudge.suites.recognition import QUERY_COLUMNS, VERDICT_COLUMNS, format_of, suite_file_in
+from skilljudge.suites.recognition import (
+    EXPECTED_SKILL_COLUMNS,
+    QUERY_COLUMNS,
+    VERDICT_COLUMNS,
+    format_of,
+    other_checks,
+    suite_file_in,
+    usual_spelling,
+)
 from skilljudge.suites.subject import is_only_an_agent, skill_of, subject_of
 from skilljudge.suites.suite import Suite
 from skilljudge.suites.trigger_rows import Entry, json_entries, table_entries, verdict_of
@@ -135,15 +143,21 @@ def _entries(file: Path, findings: Findings) -> tuple[str | None, Iterable[Entry
     """The skill that the file names, and its rows."""
     if file.suffix.lower() != ".json":
         return None, table_entries(file, findings)
-    document = read_json(file)
+    document = read_json(file, usual_spelling)
     top = document.value if isinstance(document.value, dict) else {}
     return _text(top, "skill_name", "skill"), json_entries(document, findings)
 
 
 def _queries(entries: Iterable[Entry], findings: Findings) -> Iterator[Query]:
+    unchecked: dict[str, Place] = {}
     for entry in entries:
+        for name in other_checks(entry.cells):
+            unchecked.setdefault(name, entry.place)
         with findings.collecting():
             yield _query(entry)
+    for name, place in unchecked.items():
+        message = f"`{name}` is not checked, because a trigger set tests only whether a skill loads."
+        findings.warn(place.path, message, "To check it, write it as an expectation in an evals.json.", place.line)
 
 
 def _query(entry: Entry) -> Query:
@@ -152,7 +166,7 @@ def _query(entry: Entry) -> Query:
     if not isinstance(text, str) or not text.strip():
         raise LoadError.at(place.path, "This row has no query.", "Write what the user says, as text.", place.line)
     should_trigger = _verdict(entry)
-    own, expected = _skill(entry, "skill", "skill_name"), _skill(entry, "expect_skill", "expected_skill")
+    own, expected = _skill(entry, "skill", "skill_name"), _skill(entry, *EXPECTED_SKILL_COLUMNS)
     skill = own or (expected if should_trigger else None)
     return Query(
         query=text,

@@ -48,6 +48,7 @@ def shown_to_the_judge(case, run):
         [{"query": "Save it.", "expected_behavior": "Saves a note"}],
         {"skills": ["notes"], "query": "Save it.", "expected_behavior": ["Saves a note"]},
         {"scenarios": [CASE]},
+        {"testCases": [{"ID": 1, "Prompt": "Save it.", "expectedBehavior": [{"Text": "Saves a note"}], "_prompt": ""}]},
     ],
 )
 def test_every_shape_gives_the_same_case(write, document):
@@ -108,6 +109,9 @@ def test_an_anti_assertion_must_not_happen_and_a_bracket_is_only_text(load):
         {**CASE, "assertions": [{"type": "regex", "text": "a+"}]},
         {**CASE, "assertions": [{"text": "Has a title", "value": "Notes"}]},
         {**CASE, "assertions": [7]},
+        {**CASE, "assertions": [{"type": "mustNot", "text": "Deletes files"}]},
+        {**CASE, "assertions": [{"kind": "avoid", "text": "Deletes files"}]},
+        {"prompt": "Save it.", "should_trigger": False, "must_include": ["saved"]},
         {**CASE, "should_trigger": "false"},
         {**CASE, "files": ["../../secret"]},
         {"prompt": "Save it.", "expectations": []},
@@ -121,7 +125,33 @@ def test_what_cannot_be_checked_warns_and_never_passes(load, case):
     assert not suite.cases[0].input_files
 
 
+def test_a_second_list_of_cases_is_not_dropped_in_silence(load):
+    assert [warning.message for warning in load(CASE, edge_cases=[CASE]).warnings] == [
+        "The list `edge_cases` is not read."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ('[{"prompt": "a"},\n]', "Remove the comma"),
+        ('[{"prompt": "a", }]', "Remove the comma"),
+        ('[{"prompt": }]', "Correct it"),
+        ("// Mine\n[]", "Remove the comment"),
+        ("```json\n[]\n```", "Markdown fence"),
+        ("[{“prompt”: “a”}]", "straight double quotes"),
+        ("\n", "empty"),
+        ('[{"prompt": "a", "Prompt": "b"}]', "Merge the two"),
+    ],
+)
+def test_a_slip_in_json_is_named(write, text, fix):
+    write({"evals.json": text})
+    with pytest.raises(sj.LoadError, match=fix):
+        sj.load_suite("evals.json")
+
+
 def test_a_check_for_all_cases_is_unsupported_and_a_note_is_not(load):
+    assert load(CASE, defaults={"assertions": ["Is brief"]}).cases[0].graders[-1].type == "unchecked"
     assert load(CASE, global_assertions=["Is brief"]).cases[0].graders[-1].type == "unchecked"
     suite = load({**CASE, "owner": "docs team", "difficulty": "hard"}, version="1", meta={"total": 1})
     assert [grader.type for grader in suite.cases[0].graders] == ["rubric"]

@@ -1,5 +1,6 @@
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,14 @@ def rows(*queries):
             "a.json",
             '{"evals": [{"prompt": "Save a|b, now", "should_trigger": "yes"},'
             '{"prompt": "Delete it", "should_trigger": "false"}]}',
+        ),
+        ("a.json", '[{"input": "Save a|b, now", "shouldTrigger": true}, {"input": "Delete it", "shouldTrigger": 0}]'),
+        ("a.json", '[{"prompt": "Save a|b, now", "expect": "trigger"}, {"prompt": "Delete it", "expect": "not"}]'),
+        ("triggers.json", '[{"q": "Save a|b, now", "expect": true}, {"q": "Delete it", "expect": false}]'),
+        ("a.json", '{"should_fire": ["Save a|b, now"], "near_miss_should_not_fire": ["Delete it"]}'),
+        (
+            "a.md",
+            "Request | Should trigger?\nSave a\\|b, now | Yes\nDelete it | No\n\nInput | Expected\n-|-\n2 + 2 | 4",
         ),
         ("a.csv", 'query,should_trigger\n"Save a|b, now",true\nDelete it,false\n'),
         ("a.CSV", "\ufeffMy set;;\r\n;;\r\nVERDICT;Query;\r\nTrigger;Save a|b, now;\r\n;;\r\nno trigger;Delete it;"),
@@ -193,3 +202,42 @@ def test_positives_and_negatives_may_each_have_a_list(write):
     write({"a.json": '{"should_trigger": [],\n"should_not_trigger": [{"query": "Hi", "should_trigger": true}]}'})
     with pytest.raises(sj.LoadError, match=r"a\.json:2: .* disagree"):
         sj.load_triggers("a.json")
+
+
+@pytest.mark.parametrize("wrap", [lambda groups: groups, lambda groups: {"note": "Mine", "skills": groups}])
+def test_each_skill_may_have_its_own_lists(write, wrap):
+    groups = {"save": {"should": ["Keep it"], "should_not": ["Why?"]}, "ask": {"should_fire": ["Why?"]}}
+    write({"a.json": json.dumps(wrap(groups))})
+    graders = [case.graders[0] for case in sj.load_suite("a.json").cases]
+    assert [(grader.skill, grader.used) for grader in graders] == [("save", True), ("save", False), ("ask", True)]
+
+
+def test_the_parts_of_a_split_are_not_taken_for_skills(write):
+    write({"triggers.json": json.dumps({"train": {"should": ["Keep it"], "should_not": ["Why?"]}})})
+    with pytest.raises(sj.LoadError, match="There is no list of queries"):
+        load_triggers("triggers.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        (
+            "a.json",
+            '{"should": ["Go"], "should_not": [], "odd": ["Go on"], "skills": ["a"]}',
+            "`odd` is not read",
+        ),
+        ("a.json", '{"evals": [{"query": "Go", "trigger": 1}], "more": [{"query": "On"}]}', "`more` is not read"),
+        ("a.csv", "query,verdict,expected_tools\nGo,yes,Bash\nOn,yes,Read", "`expected_tools` is not checked"),
+    ],
+)
+def test_what_a_set_asks_for_in_vain_is_warned_of_once(write, name, text, message):
+    write({name: text})
+    [warning] = load_triggers(name).warnings
+    assert message in warning.message
+
+
+def test_comments_that_are_never_closed_hide_nothing_and_take_little_time(write):
+    write({"a.md": "<!-- old\n" * 10_000 + HEAD + "| 1 | Go | TRIGGER | |"})
+    started = time.process_time()
+    assert labels("a.md") == [("Go", True)]
+    assert time.process_time() - started < 3

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from skilljudge.reading.findings import Findings
 from skilljudge.reading.validation import closest
 from skilljudge.suites.entries import Node
-from skilljudge.suites.recognition import EXPECTATION_KEYS, PROMPT_KEYS, REFERENCE_KEYS
+from skilljudge.suites.recognition import EXPECTATION_KEYS, PROMPT_KEYS, REFERENCE_KEYS, SOUNDS_GRADED, holds_cases
 
 NAME_KEYS = ("name", "eval_name")
 FILE_KEYS = ("files", "input_files")
@@ -22,27 +22,26 @@ _FOR_PEOPLE = (
 _IN_A_CASE = (*_GRADED, *PROMPT_KEYS, *NAME_KEYS, *FILE_KEYS, *_FOR_PEOPLE)
 # A rubric of expectations needs all of them to pass, so their weights change nothing.
 _IN_AN_EXPECTATION = (*SENTENCE_KEYS, *_FOR_PEOPLE, "weight", "required", "critical", "passed", "evidence")
-_SOUNDS_GRADED = re.compile(
-    "expect|assert|check|criteri|rubric|grad(?:e|ing)|must|should|forbid|requir|verif|valid|pass|fail|success"
-    "|threshold|scor|contain|match|judge|answer|output|truth|golden|ideal|avoid|never|^m(?:ax|in)|budget|^cases$|^evals$",
-    re.IGNORECASE,
-)
 _MECHANICAL = re.compile(
     r"regex|pattern|contain|equal|exact|match|(?<![a-z])script|command|(?<![a-z])(?:not?(?![a-z])|neg|anti)|absen|forbid"
+    r"|(?:must|should|does)_?n(?:o|')?t|avoid|never|exclu|prohibit|disallow|omit"
 )
 
 
-def unsupported_in_file(root: Node, list_key: str) -> Iterator[Node]:
+def unsupported_in_file(root: Node, list_key: str, findings: Findings) -> Iterator[Node]:
     """Keys beside the list that seem to say how every case is graded."""
     for node in _unknown(root, (list_key, *_FOR_PEOPLE)):
-        if _SOUNDS_GRADED.search(node.key):
+        if SOUNDS_GRADED.search(node.key) or any(node[key].value for key in _GRADED):
             yield node
+        elif holds_cases(node.value):
+            fix = f"Move its cases to `{list_key}`, or to a file of their own."
+            findings.warnings.append(node.problem(f"The list `{node.key}` is not read.", fix))
 
 
 def unsupported_in_case(entry: Node, findings: Findings) -> Iterator[Node]:
     """Only a plain value under a harmless name is taken for a note."""
     for node in _unknown(entry, _IN_A_CASE):
-        if isinstance(node.value, list | dict) or _SOUNDS_GRADED.search(node.key) or closest(node.key, _GRADED):
+        if isinstance(node.value, list | dict) or SOUNDS_GRADED.search(node.key) or closest(node.key, _GRADED):
             yield node
         else:
             findings.warnings.append(node.problem(f"`{node.key}` is ignored.", "Start a comment's key with `_`."))

@@ -12,7 +12,7 @@ from skilljudge.reading.validation import shown
 from skilljudge.suites.case import Case, stays_inside
 from skilljudge.suites.entries import Check, Node, case_of, relative_to, suite_of
 from skilljudge.suites.plugin import EVALS
-from skilljudge.suites.recognition import PROMPT_KEYS, REFERENCE_KEYS, format_of, is_one_case, listed
+from skilljudge.suites.recognition import PROMPT_KEYS, REFERENCE_KEYS, format_of, is_one_case, listed, usual_spelling
 from skilljudge.suites.skill_creator.checks import checks_of, unchecked
 from skilljudge.suites.skill_creator.keys import FILE_KEYS, NAME_KEYS, unsupported_in_file
 from skilljudge.suites.subject import skill_of, subject_of
@@ -23,7 +23,7 @@ def read_skill_creator(path: Path) -> Suite | None:
     """The suite in the file, or None if it is not in this format."""
     if format_of(path) != "skill-creator":
         return None
-    document, findings = read_json(path), Findings()
+    document, findings = read_json(path, usual_spelling), Findings()
     root, entries = Node(document, (), document.value), Node(document, *listed(document.value))
     is_lone = is_one_case(document.value)
     if not isinstance(entries.value, list) and not is_lone:
@@ -35,7 +35,8 @@ def read_skill_creator(path: Path) -> Suite | None:
     named = _words(root, "skill_name", "skill")
     subject = subject_of(path, named)
     skill, roots = named or skill_of(path, subject), _roots(path, subject)
-    for_all = [] if is_lone else [unchecked(node, findings) for node in unsupported_in_file(root, entries.key)]
+    unsupported = () if is_lone else unsupported_in_file(root, entries.key, findings)
+    for_all = [unchecked(node, findings) for node in unsupported]
     cases = []
     for number, entry in enumerate(entries.items(), 1):
         with findings.collecting():
