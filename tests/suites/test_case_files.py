@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-import skilljudge as sj
 from skilljudge import Llm, Run, grade
 from skilljudge.errors import LoadError
 from skilljudge.graders.registry import GRADER_TYPES, class_for
@@ -234,13 +233,20 @@ def test_what_the_native_harness_passes_over_is_a_warning(write_case, files, pla
         ("\ufeff---\ntype: regex\n---\nbye".encode("utf-16-be"), "UTF-16"),
     ],
 )
-def test_a_grader_that_is_lost_in_saving_keeps_its_case_from_passing(write_case, content, cause):
+def test_a_grader_that_is_lost_in_saving_is_named_with_the_cause(write_case, content, cause):
     write_case({"graders/h.md": content})
     suite = load_suite("evals")
-    result = sj.grade(suite.cases[0], sj.Run.from_reply("hi"))
-    assert [(verdict.grader, verdict.outcome) for verdict in result.verdicts] == [("g", "pass"), ("h", "error")]
-    assert cause in result.verdicts[1].explanation
+    assert [grader.name for grader in suite.cases[0].graders] == ["g"]  # As the native harness reads it.
     assert cause in suite.warnings[-1].message
+    write_case({"graders/extra/i.md": content})
+    with pytest.raises(LoadError, match=cause):
+        load_suite("evals")
+
+
+def test_a_rubric_with_criteria_in_two_places_is_refused(write_case):
+    write_case({"graders/g.md": "---\ntype: rubric\ncriteria: [Kind]\n---\n- Brief"})
+    with pytest.raises(LoadError, match=r"g\.md:3: .* both"):
+        load_suite("evals")
 
 
 def test_a_rubric_file_does_not_lose_its_keys_to_its_line_ends(write_case):

@@ -93,11 +93,10 @@ def _from_entry(entry: object, document: Document, at: Keys) -> Placed:
 
 
 def _from_file(path: Path, findings: Findings) -> list[Placed]:
-    file = read_native_markdown(path, findings)
+    file = (read_markdown if path.parent.name == "extra" else read_native_markdown)(path, findings)
     if lost := file.lost:
-        # The native harness skips it, and passes the case on its other graders.
-        findings.warn(path, f"{lost.message} Until that changes, the case cannot pass.", lost.fix, 1, rule="unchecked")
-        return [_from_markdown(file, path, {"type": "unchecked", "reason": f"{lost.message} {lost.fix}"})]
+        findings.warn(path, f"{lost.message} The case is scored without it, as by the native harness.", lost.fix, 1)
+        return []
     if not file.has_frontmatter:
         fix = "Make its very first line `---`, then give `type:` and its keys, then another `---`."
         findings.warn(path, "This file has no frontmatter, so it is not a grader.", fix, 1)
@@ -109,6 +108,9 @@ def _from_markdown(file: Markdown, path: Path, defaults: dict[str, Any]) -> Plac
     fields = defaults | file.fields
     key_lines = {key: file.front.line((key,)) for key in fields}
     body_field = _type_of(fields, file.front.problem).body_field
+    if fields["type"] == "rubric" and "criteria" in fields and file.body:
+        message = "This rubric has both a `criteria` key and a body, and only one would be judged."
+        raise LoadError([file.front.problem(("criteria",), message, "Move the criteria into the body.")])
     if body_field and file.body and body_field not in fields:
         fields[body_field], key_lines[body_field] = file.body, file.body_line
     grader = _build({"name": path.name.removesuffix(".md"), **fields}, file.front.problem, path.parent)
