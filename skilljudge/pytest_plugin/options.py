@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from skilljudge.cli.config import read_config
+from skilljudge.cli.flags import configured_defaults
 from skilljudge.judges.options import DEFAULT_CACHE
 
 _VALUES = ("threshold", "judge", "votes", "cache", "max_cost_usd")
@@ -31,7 +31,7 @@ def paths(start: Path, names: list[str]) -> list[Path]:
 
 def grading_options(config: pytest.Config) -> dict[str, Any]:
     here = config.invocation_params.dir
-    options = _configured(here)
+    options = configured_defaults(here)
     options |= {name: value for name in _VALUES if (value := config.getoption(f"skilljudge_{name}")) is not None}
     options |= {name: True for name in _SWITCHES if config.getoption(f"skilljudge_{name}")}
     if config.getoption("skilljudge_no_judge"):
@@ -40,8 +40,3 @@ def grading_options(config: pytest.Config) -> dict[str, Any]:
         options["cache"] = here / (DEFAULT_CACHE if cache is True else cache)
     options.pop("batch", None)  # Each test would wait for a batch of its own.
     return options
-
-
-def _configured(here: Path) -> dict[str, Any]:
-    path = next((file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None)
-    return read_config(path) if path and b"tool.skilljudge" in path.read_bytes() else {}
