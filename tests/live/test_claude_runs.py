@@ -234,12 +234,19 @@ def test_an_outage_or_a_failed_scaffold_is_an_error_and_no_fail(cli, claude, ser
     write_case("unseeded", says=SAYS_DONE)
     seed = {"case.yaml": case_yaml("unseeded", scaffold_script="seed.sh"), "seed.sh": "echo no soil >&2; exit 4"}
     write_files(seed, "evals/unseeded")
-    server.respond = lambda request: HttpError(400, "out of order")
+    write_case("mocked", "Get the ticket.", says=SAYS_DONE)
+    write_files({"evals/mocked/mocks/t/get.md": "---\ntype: agent\n---\nPlay a tracker."})
+    asks = agent_script(tool_use("ToolSearch", query="select:mcp__t__get"), tool_use("mcp__t__get"), "No ticket.")
+    server.respond = lambda request: (
+        asks(request)
+        if "Get the ticket." in request.text and request.body.get("tools")
+        else HttpError(400, "out of order")
+    )
 
     printed = cli("run", "evals", *ONCE, "--scaffold")
 
-    assert (printed.code, endings(printed.json)) == (3, {"outage": ["broken"], "unseeded": ["broken"]})
-    assert "no soil" in printed.out and "out of order" in printed.out
+    assert (printed.code, endings(printed.json)) == (3, {name: ["broken"] for name in ("mocked", "outage", "unseeded")})
+    assert all(words in printed.out for words in ("no soil", "out of order", "plays the mock"))
 
 
 def test_a_refused_key_stops_the_runs_and_names_the_fix(cli, claude, server):
@@ -267,20 +274,26 @@ def test_no_login_is_refused_before_anything_runs(cli, claude, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is the sandbox on Linux")
-def test_a_sandbox_that_cannot_start_is_an_error_and_stops_the_runs(cli, claude, server, tmp_path_factory, monkeypatch):
+def test_a_shell_gets_the_packages_and_a_dead_sandbox_stops_all(cli, claude, server, tmp_path_factory, monkeypatch):
     refuses = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
     programs = write_files({"bwrap": refuses}, tmp_path_factory.mktemp("programs"))
     write_files({"socat": SOCAT}, programs)
     for program in programs.iterdir():
         program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
-    write_case(made=grader_file(type="file_exists", path="a.txt"))
-    server.respond = agent_script(tool_use("Bash", command="touch a.txt"), "Done.")
+    write_files({"node_modules/left/index.js": "The package."}, write_plugin())
+    write_case("greet", "---\nallowed_tools: [Read]\n---\nGo.", "kit/evals", says=SAYS_DONE)
 
-    printed = cli("run", "evals", "--trust-plugin", "--allow-tools", "Bash", "--runs", "5", "--json")
+    def work(request):
+        package = next(Path(request.cwd).parents[3].glob("*/plugin")) / "node_modules/left/index.js"
+        return Reply(tool_use("Read", file_path=str(package)), tool_use("Bash", command="touch a.txt"))
 
-    assert (printed.code, endings(printed.json)) == (3, {"greet": ["broken"] * 5})
+    server.respond = agent_script(work, "It did not work.")
+    printed = cli("run", "kit", "--trust-plugin", "--allow-tools", "Bash", "--out", "out", "--json")
+
+    assert (printed.code, endings(printed.json)) == (3, {"greet": ["broken"] * 6})
     assert "user namespaces" in printed.out and len(server.requests) < 6
+    assert "The package." in server.requests[1].text
 
 
 def start(*arguments):

@@ -7,7 +7,7 @@ import pytest
 
 import skilljudge as sj
 from skilljudge.workflows.live.announcements import Announcements
-from skilljudge.workflows.live.shell_sandbox import sandbox_fault
+from skilljudge.workflows.live.harness_faults import sandbox_fault
 from tests.support.build import call, stream, write_files
 
 KEPT, OTHER = "  kept temp: /t/one", "  kept temp: /t/two"

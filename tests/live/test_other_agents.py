@@ -95,9 +95,16 @@ def test_a_program_is_stopped_at_its_time_limit_with_its_children(cli):
     assert printed.code == 3 and "timed out" in printed.out
 
 
-def test_a_program_that_cannot_start_leaves_no_folder(cli):
-    printed = cli("run", write_case(hello=HELLO), "--agent-command", "no-such-agent", "--out", "o")
-    assert (printed.code, "cannot start" in printed.err, Path("o").exists()) == (2, True, False)
+def test_a_program_that_prints_no_transcript_has_its_complaint_shown(cli):
+    assert (
+        "no quota" in cli("run", write_case(hello=HELLO), *program("sys.exit(print('no quota', file=sys.stderr))")).out
+    )
+
+
+@pytest.mark.parametrize(("command", "said"), [("no-such-agent", "cannot start"), ("", "is empty")])
+def test_a_program_that_cannot_start_leaves_no_folder(cli, command, said):
+    printed = cli("run", write_case(hello=HELLO), "--agent-command", command, "--out", "o")
+    assert (printed.code, said in printed.err, Path("o").exists()) == (2, True, False)
 
 
 def test_a_resume_that_cannot_start_removes_nothing_of_the_users(cli):
@@ -236,6 +243,18 @@ def test_a_judge_with_no_key_is_found_before_a_run_is_paid_for():
     with pytest.raises(sj.SkillJudgeError, match="ANTHROPIC_API_KEY"):
         sj.run(sj.Suite([case]), agent=made.append, out="o")
     assert made == []
+
+
+def test_the_agent_does_not_wait_for_the_sdk_of_a_judge_that_has_a_key(server, monkeypatch):
+    import anthropic
+
+    started, overlapped, make_client = threading.Event(), [], anthropic.Anthropic
+    monkeypatch.setattr(
+        anthropic, "Anthropic", lambda **given: overlapped.append(started.wait(5)) or make_client(**given)
+    )
+    case = sj.Case(name="a", prompt="Go.", runs=1, graders=[sj.Llm(criteria="Kind.")])
+    result = sj.run(sj.Suite([case]), agent=lambda case: started.set() or hello(case), out="o")
+    assert (result.outcome, overlapped[0]) == ("pass", True)
 
 
 def test_each_missing_grant_is_named_and_a_dry_run_writes_nothing(cli, suite):

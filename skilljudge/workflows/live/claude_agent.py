@@ -19,7 +19,7 @@ async def make_runs(plan: Plan, subjects: Subjects, options: RunOptions, report:
     harness = await asyncio.to_thread(Harness.find)
     for arms, batch in _batches(plan):
         with scratch_folder() as folder:
-            stage = Stage(folder, subjects, with_subject="with" in arms)
+            stage = Stage(folder, subjects, with_subject="with" in arms, has_shell="Bash" not in withheld(options))
             for name, slots in batch.items():
                 first = slots[arms[0]]
                 stage.add(first[0].case, name, len(first))

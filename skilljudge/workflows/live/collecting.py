@@ -12,8 +12,8 @@ from skilljudge.runs.source import Source
 from skilljudge.runs.transcript import Transcript
 from skilljudge.runs.workspace import SavedWorkspace
 from skilljudge.workflows.live.harness import unseal
+from skilljudge.workflows.live.harness_faults import mock_fault, sandbox_fault
 from skilljudge.workflows.live.plan import AT_THE_COST_LIMIT, Plan, Slot
-from skilljudge.workflows.live.shell_sandbox import sandbox_fault
 
 Batch = dict[str, dict[Arm, list[Slot]]]
 """By the name that a case is staged under, its slots in each arm."""
@@ -82,6 +82,8 @@ class Collector:
         if fault := sandbox_fault(transcript, kept):
             ending, detail = "broken", fault
             self.stopped = "No more runs were started, because the shell sandbox does not work."
+        elif fault := mock_fault(transcript):
+            ending, detail = "broken", fault
         elif not data and not ending:
             ending, detail = "broken", attempt.error
         self.tools_tried.update(call.tool for call in transcript.calls or ())

@@ -124,6 +124,8 @@ def _environment(slot: Slot, folder: Path, subjects: Subjects, options: RunOptio
 def _ending(done: Finished, case: Case) -> tuple[Ending | None, str | None]:
     if done.code is None:
         return "incomplete", f"The run timed out after {case.timeout_seconds}s."
+    if not done.stdout.strip():
+        return "broken", f"The agent exited {done.code} and printed no transcript. {done.last_words()}".rstrip()
     if done.code and read_transcript(Source(done.stdout)).ending not in ("max_turns", "refused"):
         return "broken", f"The agent exited {done.code}. {done.stderr.decode(errors='replace').strip()[-500:]}".rstrip()
     return None, None

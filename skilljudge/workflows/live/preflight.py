@@ -23,11 +23,12 @@ _NO_SERVERS = "`run` starts no real server: add mocks/<server>/<tool>.md to the 
 
 
 def check_options(options: RunOptions) -> None:
-    runs, timeout = options.get("runs"), options.get("timeout")
+    runs, timeout, command = options.get("runs"), options.get("timeout"), options.get("agent_command")
     rules = {
         "--runs is from 1 to 50.": runs is None or runs in range(1, 51),
         "--timeout is from 1 to 3600 seconds.": timeout is None or 0 < timeout <= 3600,
         "--ablation is `none` or `with-without`.": options.get("ablation") in (None, "none", "with-without"),
+        "--agent-command is empty.": command is None or any(str(word).strip() for word in command),
         "Give an agent or an agent command, not both.": not (options.get("agent") and options.get("agent_command")),
         "A function cannot be told its arm, so it runs with one.": not (
             options.get("agent") and options.get("ablation") == "with-without"

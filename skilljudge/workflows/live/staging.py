@@ -83,8 +83,8 @@ def _name(subject: Path) -> str:
 class Stage:
     """A folder that `claude plugin eval` can be pointed at. With no subject in it, it is the `without` arm."""
 
-    def __init__(self, folder: Path, subjects: Subjects, *, with_subject: bool) -> None:
-        self._subjects, self._with_subject = subjects, with_subject
+    def __init__(self, folder: Path, subjects: Subjects, *, with_subject: bool, has_shell: bool) -> None:
+        self._subjects, self._with_subject, self._has_shell = subjects, with_subject, has_shell
         self.root = folder / "plugin"
         self.listings = folder / "before"
         """Where each run's scaffold lists the files that it made, under the name of the run's kept folder."""
@@ -130,7 +130,9 @@ class Stage:
         self._copies[subject] = copy
         is_a_skill = is_file(subject / SKILL_FILE) and not manifest_of(subject)
         name = self._subjects.folder_name(subject)
-        copy_tree(subject, copy / "skills" / name if is_a_skill else copy, self._subjects.hidden(subject))
+        place = copy / "skills" / name if is_a_skill else copy
+        # The shell's sandbox cannot follow a link out of the copy, so a skill's scripts would lack their packages.
+        copy_tree(subject, place, self._subjects.hidden(subject), may_link=not self._has_shell)
         if not manifest_of(subject):
             write_atomically(copy / ".claude-plugin/plugin.json", json.dumps({"name": slug(name)}))
 

@@ -45,17 +45,23 @@ def copy_fixture(source: Path, destination: Path, hidden: Hidden = lambda path: 
 
 
 def copy_tree(
-    source: Path, destination: Path, hidden: Hidden = lambda path: False, linked: Collection[str] = LINKED_NOT_COPIED
+    source: Path,
+    destination: Path,
+    hidden: Hidden = lambda path: False,
+    linked: Collection[str] = LINKED_NOT_COPIED,
+    may_link: bool = True,
 ) -> None:
-    """Copy a file or a folder. The copy holds no link to the original, apart from installed packages."""
+    """Copy a file or a folder. The copy holds no link to the original, apart from installed packages if it may."""
     for path in [source] if source.is_file() else tree(source, hidden, linked):
         copy = destination / path.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if path.is_file():
             shutil.copyfile(path, copy)
             copy.chmod(path.stat().st_mode | 0o200)
-        elif path.name in linked:
+        elif path.name in linked and may_link:
             _link(path, copy)
+        elif path.name in linked:
+            shutil.copytree(path, copy, symlinks=True)
         else:
             copy.mkdir(exist_ok=True)
 

@@ -1,4 +1,4 @@
-"""Telling a shell sandbox that does not work from an agent that fails. The native harness grades both alike."""
+"""Telling a sandbox or a mock that does not work from an agent that fails. The native harness grades both alike."""
 
 import re
 from pathlib import Path
@@ -9,6 +9,14 @@ _DID_NOT_START = re.compile(r"^bwrap: .*|^The sandbox couldn't start.*", re.MULT
 _ABSOLUTE_PATH = re.compile(r"""[\s'"‘]/""")
 # The sandbox forbids writing below these, even where the run's own workspace lies there.
 _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+
+
+def mock_fault(transcript: Transcript) -> str | None:
+    """Which mock's own model gave no answer."""
+    for call in transcript.calls or ():
+        if call.status == "failed" and (call.output or "").startswith("mock agent responder failed"):
+            return f"The model that plays the mock {call.tool} gave no answer. Make the run again with --resume."
+    return None
 
 
 def sandbox_fault(transcript: Transcript, kept: Path) -> str | None:
