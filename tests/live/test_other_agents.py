@@ -238,6 +238,13 @@ def test_cases_that_share_a_name_are_refused_before_a_run_is_paid_for(cli):
     assert (printed.code, "Rename one" in printed.err, Path("o").exists()) == (2, True, False)
 
 
+def test_a_suite_whose_skill_is_not_found_is_refused_before_a_run_is_paid_for(cli):
+    evals = {"skill_name": "notes", "evals": [{"id": 1, "prompt": "Go.", "expectations": ["It goes."]}]}
+    write_files({"evals.json": json.dumps(evals)}, "apart")
+    printed = cli("run", "apart/evals.json", "--trust-plugin", "--no-judge")
+    assert (printed.code, "Give it as --subject" in printed.err) == (2, True)
+
+
 def test_a_judge_with_no_key_is_found_before_a_run_is_paid_for():
     made, case = [], sj.Case(name="a", prompt="Go.", graders=[sj.Llm(criteria="Kind.")])
     with pytest.raises(sj.SkillJudgeError, match="ANTHROPIC_API_KEY"):

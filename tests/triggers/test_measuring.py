@@ -188,6 +188,14 @@ def test_an_api_error_is_an_error_and_never_a_passing_negative(claude, cli):
     assert (printed.code, "Scripted outage." in printed.out, replayed(cli)) == (3, True, ["error"])
 
 
+def test_an_outage_that_only_a_subagent_met_is_an_error_that_says_so(claude, monkeypatch):
+    write_plugin()
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
+    claude.respond = by_query({"ask": [delegate("general-purpose", "Q:down")], "down": [HttpError(500, "No power.")]})
+    [probe] = measure(negative("Q:ask")).results[0].probes
+    assert (probe.fired, "No power." in probe.explanation) == (None, True)
+
+
 def test_a_refused_key_names_the_fix_and_starts_no_more_runs(claude):
     write_plugin()
     claude.respond = lambda request: HttpError(401, "invalid x-api-key")

@@ -12,7 +12,6 @@ from skilljudge.reading.findings import Findings
 from skilljudge.runs.setting import Mock
 from skilljudge.suites.case import Case
 from skilljudge.suites.plugin import read_plugin
-from skilljudge.suites.suite import Suite
 from skilljudge.workflows.live.answer_key import is_case_folder
 from skilljudge.workflows.live.options import RunOptions
 from skilljudge.workflows.live.staging import Subjects
@@ -38,9 +37,9 @@ def check_options(options: RunOptions) -> None:
     require(rules)
 
 
-def obstacles(suite: Suite, cases: Sequence[Case], options: RunOptions) -> list[str]:
+def obstacles(cases: Sequence[Case], subjects: Subjects, options: RunOptions) -> list[str]:
     """Each thing that the user must grant or repair first, with its fix."""
-    names = Counter(case.name for case in suite.cases)
+    names = Counter(case.name for case in subjects.suite.cases)
     shared = sorted({case.name for case in cases if names[case.name] > 1})
     found = [f"Several cases are named {name}, so their runs could not be told apart. Rename one." for name in shared]
     if options.get("agent"):
@@ -59,6 +58,10 @@ def obstacles(suite: Suite, cases: Sequence[Case], options: RunOptions) -> list[
                 f"These cases ask for {tool}, which only you can grant: {listing(wanting)}. Pass --allow-tools {tool}."
             )
     found += _unserved_tools(cases)
+    # A native case may test Claude Code alone. In the other formats, a case is always about a skill.
+    others = (case for case in cases if case.origin.directory and not is_case_folder(case.origin.directory))
+    if lacking := [case.name for case in others if not subjects.of(case)]:
+        found.append(f"No plugin or skill was found for these cases: {listing(lacking)}. Give it as --subject.")
     if not options.get("trust_plugin"):
         found.append("Running a plugin runs its hooks on this machine, as you. If you trust it, pass --trust-plugin.")
     return found

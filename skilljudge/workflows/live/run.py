@@ -45,7 +45,7 @@ async def arun(suite: Suite | StrPath, **options: Unpack[RunOptions]) -> ReplayR
     if whole.problems:
         raise LoadError(whole.problems)
     plan, subjects = await asyncio.to_thread(_plan, whole, settings, options)
-    to_fix = obstacles(whole, plan.cases, options)
+    to_fix = obstacles(plan.cases, subjects, options)
     if settings.dry_run:
         return _dry_result(whole, plan, to_fix, options)
     if to_fix:

@@ -138,7 +138,8 @@ def _with_cause(probe: Probe, done: Finished, timeout: float) -> Probe:
         cause, why = "timeout", f"The run timed out after {timeout:g}s. Raise --timeout."
     else:
         said = done.stderr.decode(errors="replace").strip()[-300:]
-        what = probe.explanation if probe.cause == "broken" else f"Claude Code stopped with exit code {done.code}."
+        is_explained = probe.cause == "broken" or done.code in (0, 1)
+        what = probe.explanation if is_explained else f"Claude Code stopped with exit code {done.code}."
         cause, why = probe.cause or "incomplete", f"{what} {said}".strip()
     return Probe(fired=None, others=probe.others, cause=cause, explanation=why)
 
