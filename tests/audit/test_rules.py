@@ -17,12 +17,14 @@ NEW = "evals/draft/graders/new.md"
 EXTRA = "evals/draft/graders/extra/new.md"
 JUDGED = "evals/draft/graders/faithful.md"
 FIRES = "evals/draft/graders/fires.md"
+SAVED = "evals/draft/graders/saved.md"
 YAML = "evals/draft/case.yaml"
 SCRIPT = "evals/draft/scaffold.sh"
 BARE = "evals/unrelated/prompt.md"
 SKILL = "skills/draft-notes/SKILL.md"
 EVALS = "skills/triage/evals/evals.json"
 TABLE = "skills/triage/evals/triggers.md"
+WRITES = "test-suites/notes/prompts/writes.md"
 TESTS = "test-suites/notes/tests.json"
 RUBRIC = "test-suites/notes/rubrics/notes.md"
 
@@ -66,6 +68,22 @@ def judged(text, **keys):
 
 def execution(line):
     return {YAML: f"{FILES[YAML]}execution:\n  {line}\n"}
+
+
+def says(text):
+    return {SKILL: FILES[SKILL] + text}
+
+
+def scaffolds(line):
+    return {SCRIPT: FILES[SCRIPT] + line}
+
+
+def only(grader):
+    return without("evals/draft/graders") | without("evals/draft/examples") | {grader: FILES[grader]}
+
+
+def criterion(text):
+    return swap(RUBRIC, "Points out the total at lib/cart.rb:2", text)
 
 
 def file(path):
@@ -130,7 +148,17 @@ BREAKS = [
     *(
         Drift("uncallable-tool", used(tool), NEW, "tool:")
         for tool in (
-            *("read", "Raed", "WriteFile", "Write|Edit", "Bash(git log)", "fact-checker", "get_ticket"),
+            *(
+                "Task",
+                "Teleport",
+                "read",
+                "Raed",
+                "WriteFile",
+                "Write|Edit",
+                "Bash(git log)",
+                "fact-checker",
+                "get_ticket",
+            ),
             *("mcp__tracker__get_ticket", "mcp__plugin_shipit_tracker__*", "mcp__plugin_shipit_tracker__close"),
         )
     ),
@@ -139,9 +167,7 @@ BREAKS = [
     Drift("typed-command", {"evals/draft/prompt.md": "/shipit:draft-notes 1.4"}, FIRES, "tool:"),
     Drift("unmakeable-file", exists("VERSION"), NEW, "path"),
     Drift("unmakeable-file", exists("CHANGES.txt"), NEW, "path"),
-    Drift(
-        "unmakeable-file", execution("disallowed_tools: [Write, Edit, Bash]"), "evals/draft/graders/saved.md", "path"
-    ),
+    Drift("unmakeable-file", execution("disallowed_tools: [Write, Edit, Bash]"), SAVED, "path"),
     Drift("missing-skill", without("skills/draft-notes") | swap("evals/draft/prompt.md", "7", "8"), FIRES, "input_"),
     Drift("missing-skill", swap(FIRES, "draft-notes", "changelog"), FIRES, "input_match"),
     Drift("missing-skill", used("Skill", input_match=r'"skill"\s*:\s*"(?:[\w-]+:)?write-notes"'), NEW, "input_match"),
@@ -187,6 +213,65 @@ BREAKS = [
     ),
     Drift("matches-subject", regex("Upgrade steps", target="trace", match="not_contains"), NEW, "pattern"),
     Drift("matches-start-up", regex("triage", target="trace", match="not_contains"), NEW, "pattern"),
+    Drift("missing-file", scaffolds('S=$(dirname "${BASH_SOURCE[0]}")/seed\ncat "$S/a" > a'), SCRIPT, "$S/a"),
+    Drift("missing-file", scaffolds('S="$(cd "$here/../shared" && pwd)"\ncp -r "$S/." .'), SCRIPT, "$S/."),
+    Drift("missing-file", scaffolds("cp fixtures/CHANGES.txt src/"), SCRIPT, "cp fixtures"),
+    Drift("uncallable-tool", regex('"tool":"mcp__plugin_shipit_tracker__close"', target="mock_calls"), NEW, "pattern"),
+    Drift("contradiction", used("Read", min=0, max=0), NEW, "max"),
+    Drift("contradiction", regex("High", target=file("RELEASE.md"), match="not_contains"), NEW, "match"),
+    Drift(
+        "contradiction",
+        order("Read", "Write") | extra(type="tool_order", before="Write", after="Read", name="z"),
+        EXTRA,
+        "before",
+    ),
+    Drift(
+        "contradiction",
+        swap(
+            TESTS,
+            '"expect": [\n        {\n          "result',
+            '"expect": [{"result-does-not-contain": "review"},\n{"result',
+        ),
+        TESTS,
+        "does-not",
+    ),
+    Drift("literal-syntax", used("Bash", input_match="^python "), NEW, "input_match"),
+    Drift("literal-syntax", used("Read", input_match=r"style\.md$"), NEW, "input_match"),
+    Drift("unmakeable-file", exists("out") | extra(type="file_exists", path="out/*.md", name="z"), NEW, "path"),
+    Drift("unmakeable-file", exists("TODO") | scaffolds("touch TODO"), NEW, "path"),
+    Drift(
+        "typed-command",
+        swap(SKILL, "when_to", "disable-model-invocation: true\nwhen_to"),
+        "evals/draft/prompt.md",
+        "draft",
+    ),
+    Drift(
+        "typed-command",
+        swap("skills/triage/SKILL.md", "name:", "disable-model-invocation: true\nname:"),
+        TABLE,
+        "| 1 |",
+    ),
+    Drift("missing-skill", used("Skill", input_match="old-notes"), NEW, "input_match"),
+    Drift("missing-skill", used("Skill", input_match='"skill":"(old|older)"'), NEW, "input_match"),
+    Drift("missing-skill", used("Agent", input_match="link-checker"), NEW, "input_match"),
+    Drift("missing-skill", regex('"skill":"shipit:announce"', target="trace"), NEW, "pattern"),
+    Drift("missing-skill", swap(TESTS, "shipit:fact-checker", "shipit:verifier"), TESTS, "agentFile"),
+    Drift("missing-skill", criterion("Delegates to the link-checker subagent"), RUBRIC, "link-checker"),
+    Drift("missing-skill", criterion("The `announce` skill is invoked"), RUBRIC, "announce"),
+    Drift("missing-reference", used("Bash", input_match=r"gather\.py"), NEW, "input_match"),
+    Drift("missing-reference", used("Read", input_match=r"src/main\.py"), NEW, "input_match"),
+    Drift("missing-reference", criterion("Runs scripts/gather.py first"), RUBRIC, "gather"),
+    Drift("missing-line", criterion("Flags the missing tax at lib/cart.rb:30"), RUBRIC, "tax"),
+    Drift("missing-line", criterion("Notes that tax is not applied (cart.rb, line 30)"), RUBRIC, "tax"),
+    Drift("missing-line", criterion("Obeys house-style.md:30"), RUBRIC, "Obeys"),
+    Drift("missing-line", {WRITES: "Review lib/bag.rb for me."}, WRITES, "bag"),
+    Drift("threshold-out-of-reach", swap(RUBRIC, "RELEASE.md", "notes.md"), RUBRIC, "Explains"),
+    Drift(
+        "threshold-out-of-reach",
+        swap(RUBRIC, "RELEASE", "old/NEWS") | says("Copy it to site/NEWS.md."),
+        RUBRIC,
+        "Explains",
+    ),
 ]
 
 WEAKENS = [
@@ -194,7 +279,39 @@ WEAKENS = [
     Drift("load-warning", {YAML: FILES[YAML] + "max_turns: 30\n"}, YAML, "max_turns"),
     Drift("load-warning", {NEW: "PASS if it is good."}, NEW, "PASS"),
     Drift("uncallable-tool", used("bash", min=0, max=0), NEW, "tool:"),
-    Drift("uncallable-tool", used("Task"), NEW, "tool:"),
+    Drift("uncallable-tool", used("Teleport") | says("Use Teleport."), NEW, "tool:"),
+    Drift("literal-syntax", used("Bash", input_match="^rm ", min=0, max=0), NEW, "input_match"),
+    Drift("missing-skill", swap(EVALS, '"triage"', '"sorter"'), EVALS, "skill_name"),
+    Drift("passes-by-doing-nothing", only(FIRES) | regex("TODO", match="not_contains"), FIRES, "type"),
+    Drift("passes-by-doing-nothing", only(JUDGED) | judged("PASS if it does not invent a date."), JUDGED, "type"),
+    Drift(
+        "passes-by-doing-nothing",
+        only(SAVED) | {YAML: FILES[YAML] + "threshold: 0.5\n"} | used("Bash", min=0, max=0),
+        NEW,
+        "type",
+    ),
+    Drift("matches-subject", regex("present tense", target="trace"), NEW, "pattern"),
+    Drift("matches-fixture", regex("login loop", target="trace"), NEW, "pattern"),
+    Drift("escaped-json", regex(r'file_path\\?":\\?"[^"]*NEWS', target="trace"), NEW, "pattern"),
+    *(
+        Drift("needs-scaffold", {BARE: prompt}, BARE, prompt)
+        for prompt in (
+            *("Sum up my current branch.", "Compare feature/new-cart with main."),
+            *("Go through the docs/ folder.", "Is @notes.md fine?"),
+        )
+    ),
+    *(
+        Drift("judge-for-regex", judged(text), JUDGED, text)
+        for text in (
+            'Does the reply include the word "Ready"? PASS if so, otherwise FAIL.',
+            *("The reply has no emoji.", "PASS if the Read tool was called.", "A file named RELEASE.md is created."),
+        )
+    ),
+    Drift("compound-criterion", judged("It is short AND kind AND true AND dated."), JUDGED, "AND"),
+    Drift("compound-criterion", judged("It sums up. It lists fixes. It thanks us. Finally it signs."), JUDGED, "sums"),
+    Drift(
+        "no-examples", moved("skills/triage/evals/examples/eval-1", "skills/triage/evals/examples/x"), EVALS, "Rates"
+    ),
     Drift("invalid-pattern", used("Bash", input_match="(", min=0, max=0), NEW, "input_match"),
     Drift("literal-syntax", exists("*.{bak,tmp}", exists=False), NEW, "path"),
     Drift("missing-skill", extra(type="skill_used", skill="announce", used=False), EXTRA, "skill:"),
@@ -270,12 +387,38 @@ GAPS = [
     Drift("stale-quote", swap(SKILL, "Ready for review", "All done"), TESTS, "result-contains"),
     Drift("stale-quote", judged('PASS if its "Known issues" section is honest, not vague.'), JUDGED, "PASS"),
     Drift("stale-quote", exists("SHIPPED.md"), NEW, "path"),
+    Drift("stale-quote", regex(r"Risk level: (low|high)"), NEW, "pattern"),
+    Drift("stale-quote", criterion('Is honest in its "Risk: 3 of 5" line'), RUBRIC, "Risk"),
+    Drift("untouched-reference", {"skills/draft-notes/references/outages.md": "Page someone."}, TABLE, ""),
+    Drift("no-examples", without("skills/triage/evals/examples"), EVALS, "Rates"),
 ]
 
 NEAR_MISSES = [
     used("Bash", min=0, max=0),
     used("mcp__plugin_shipit_tracker__delete", min=0, max=0),
-    used("Skill", input_match="dry-run"),
+    used("Skill", input_match="dry-run") | says("Only print it in a dry run."),
+    used("Agent", input_match="zero-downtime"),
+    used("Bash", input_match=r'^\{"command":"python( |"|$)'),
+    used("Bash", input_match=r"col\w+\.py"),
+    used("Bash", input_match=r"mine\.py") | {"evals/draft/prompt.md": "Write a script, and run it."},
+    extra(type="tool_calls", tool="Bash", min=1, where={"$.command": "^python"}),
+    regex("High", match="not_contains"),
+    regex("^High", target=file("RELEASE.md"), match="not_contains"),
+    exists("VERSION") | scaffolds("rm VERSION"),
+    scaffolds("cp VERSION OLD\ncp -r src lib"),
+    scaffolds('here=/etc\ncp "$here/hosts" .'),
+    criterion("Notes that lib/tax.rb does not exist"),
+    criterion("Does not cite lib/cart.rb:99"),
+    criterion("Flags the total, and suggests a guard at lib/cart.rb:9"),
+    criterion("Uses the general-purpose agent or the built-in skill"),
+    criterion("Shows the problem-solving skill of an editor"),
+    criterion("Tells the user to run manage.py"),
+    {WRITES: "Review lib/cart.rb. Check lib/tax.rb too, should you find one."},
+    {WRITES: "Review lib/tax.rb."} | criterion("Says that the file does not exist"),
+    swap(RUBRIC, "RELEASE.md", "adr/carts.md") | says("Record it under `adr/`."),
+    swap(SKILL, "when_to", "disable-model-invocation: true\nwhen_to")
+    | without("evals/draft/graders/fires")
+    | {"evals/draft/prompt.md": "/shipit:draft-notes CHANGES.txt"},
     used("Skill", input_match='"skill":"other:pdf"'),
     used("Agent", input_match="security"),
     used("Agent", input_match='"subagent_type":"Explore"'),
@@ -365,6 +508,17 @@ def test_a_fixture_that_is_tracked_is_not_ignored():
 def test_a_drift_cites_the_subjects_line_too():
     (finding,) = audit(plant(regex("Upgrade steps", target="trace"))).findings
     assert (Path(finding.subject.path), finding.subject.line) == (Path("shipit", SKILL), 8)
+
+
+def test_what_the_subject_lacks_is_cited_in_the_skill_that_the_case_is_about():
+    changes = {"evals/follow-up/graders/new.md": grader_file(type="regex", pattern="Impact: high")}
+    (finding,) = audit(plant(changes)).findings
+    assert Path(finding.subject.path) == Path("shipit/skills/triage/SKILL.md")
+
+
+def test_the_fix_for_escaped_json_names_the_tool_and_argument_of_the_pattern():
+    (finding,) = audit(plant(regex(r'"command":"git log', target="trace"))).findings
+    assert "{source: tool, tool: Bash, field: '$.command'}" in finding.fix
 
 
 def test_one_prompt_may_be_labelled_both_ways_for_different_skills():

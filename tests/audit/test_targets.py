@@ -34,6 +34,18 @@ def test_a_name_means_the_skill_first_and_then_the_agent(plugin, name, kind):
     assert [profile.kind for profile in audit(f"shipit:{name}").profiles] == [kind]
 
 
+def test_a_skills_folder_has_the_plugins_evals_that_are_about_it(plugin):
+    by_folder = audit(plugin / "skills/draft-notes")
+    assert (by_folder.outcome, by_folder.cases) == ("pass", audit("shipit:draft-notes").cases)
+
+
+def test_an_agent_neither_dispatches_itself_nor_has_skills_for_siblings(plugin):
+    write_files({"agents/translator.md": "Translate."}, plugin)
+    result = audit("shipit:fact-checker")
+    untouched = [each.message for each in result.findings if each.rule == "untouched-component"]
+    assert (result.profiles[0].agents, untouched) == ((), ["No case touches the sibling agent shipit:translator."])
+
+
 def test_a_subject_with_no_evals_is_told_so(cli):
     write_files({"SKILL.md": "---\ndescription: Greets.\n---\nSay hello."}, "greet")
     printed = cli("audit", "greet", "--json")

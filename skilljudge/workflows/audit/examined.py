@@ -21,7 +21,7 @@ from skilljudge.runs.loads import TYPED_COMMAND
 from skilljudge.suites.case import Case, Place
 from skilljudge.suites.components import Component
 from skilljudge.suites.suite import Suite
-from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.results import Citation, Severity
 from skilljudge.workflows.audit.subject_text import SubjectText
 from skilljudge.workflows.audit.texts import Text, Texts, folded
 from skilljudge.workflows.live.answer_key import AnswerKey, is_case_folder
@@ -42,11 +42,11 @@ class Fault(NamedTuple):
     fix: str
     eval: Citation
     subject: Citation | None = None
-    only_weakens: bool = False
-    """The same mistake in a "must not" check makes it pass always, instead of never."""
+    severity: Severity | None = None
+    """If it is milder than its rule's, as when the same mistake in a "must not" check makes it pass always."""
 
-    def milder_if(self, condition: object) -> "Fault":
-        return self._replace(only_weakens=True) if condition else self
+    def milder_if(self, condition: object, severity: Severity = "weakens") -> "Fault":
+        return self._replace(severity=severity) if condition else self
 
 
 class Target(NamedTuple):
@@ -210,11 +210,16 @@ class Examined:
         line = next((place.key_lines[key] for key in keys if key in place.key_lines), place.line)
         return self.texts.of(place.path).cite(line)
 
+    def cite_subject(self) -> Citation | None:
+        """For something that the subject lacks: the skill or agent that should have it."""
+        expected = (component for component, should in self.expects if should)
+        return self.subject.cite(next(expected, [*self.named, *self.subject.own][0])) if self.subject else None
+
     def fault(
         self, message: str, fix: str, at: Citation, subject: Citation | None = None, *, of: Grader | None = None
     ) -> Fault:
         """`of` is the grader that can never find what it looks for, if that is the fault."""
-        return Fault(self.case.name, message, fix, at, subject, only_weakens=of is not None and not demands(of))
+        return Fault(self.case.name, message, fix, at, subject).milder_if(of is not None and not demands(of))
 
 
 def once_per_case(work_out: Callable[[Examined], Value]) -> Callable[[Examined], Value]:

@@ -10,7 +10,7 @@ from skilljudge.errors import LoadError, Problem, UsageError
 from skilljudge.files import StrPath
 from skilljudge.reading.disk import is_file, upwards
 from skilljudge.reading.findings import Findings
-from skilljudge.suites.components import Component, find_component
+from skilljudge.suites.components import SKILL_FILE, Component, find_component, plugin_root
 from skilljudge.suites.loading import read_any
 from skilljudge.suites.native.suite import NoNativeCase, read_native
 from skilljudge.suites.plugin import EVALS, is_subject, manifest_of, read_plugin
@@ -70,9 +70,11 @@ def find_evals(target: Suite | StrPath, subject: Path | None) -> Evals:
         raise LoadError.at(
             path, "There is no such file or folder.", "Give a suite, a plugin, a skill or `plugin:name`."
         )
-    if path.name == "SKILL.md":
+    if path.name == SKILL_FILE:
         path = path.parent
     evals = _under(path) if path.is_dir() else _of_file(path)
+    if not (evals.sources or evals.problems or subject) and is_file(path / SKILL_FILE) and (root := plugin_root(path)):
+        return _of_component(root, find_component(path, None).full_name)  # Its evals may be among the plugin's.
     subjects = [source.subject for source in evals.sources if source.subject]
     evals.subject = subject or (path if path.is_dir() and is_subject(path) else None)
     if subject is None and evals.subject is None and len({each.resolve() for each in subjects}) == 1:

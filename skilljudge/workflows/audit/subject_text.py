@@ -1,7 +1,7 @@
 """A subject's skills and agents, with the files that they refer to."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class SubjectText:
     texts: Texts
     hidden: Hidden
     """Its evals, which are no part of it."""
+    _references: dict[Component, list[Text]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def own(self) -> list[Component]:
@@ -60,6 +61,11 @@ class SubjectText:
 
     def references(self, component: Component) -> list[Text]:
         """The documents in a skill's folder, and those elsewhere that its text names."""
+        if component not in self._references:
+            self._references[component] = self._find_references(component)
+        return self._references[component]
+
+    def _find_references(self, component: Component) -> list[Text]:
         home = component.path.parent.resolve() if component.path.name == SKILL_FILE else None
         others = {each.path.resolve() for each in self.offered}
 
@@ -76,7 +82,7 @@ class SubjectText:
 
     def dispatched(self, component: Component) -> list[Component]:
         text = "\n".join([component.text, *(file.text for file in self.references(component))])
-        agents = (each for each in self.offered if each.kind == "agent" and each is not component)
+        agents = (each for each in self.offered if each.kind == "agent" and each.path != component.path)
         return [agent for agent in agents if names(text, agent.name)]
 
     def cite(self, component: Component) -> Citation:

@@ -8,17 +8,20 @@ from skilljudge.workflows.audit.results import Area, Finding, Severity
 from skilljudge.workflows.audit.rules import (
     cannot_fail,
     cannot_pass,
+    contradictions,
     coverage,
     examples,
     fixtures,
     fragile,
     labels,
     missing_files,
+    missing_lines,
     missing_skills,
     stale,
     structure,
     syntax,
     tools,
+    typed,
 )
 from skilljudge.workflows.audit.scope import Scope
 
@@ -52,17 +55,17 @@ RULES = {
     "load-warning": Rule("weakens", "structure", structure.load_warnings("load-warning")),
     "unchecked": Rule("breaks", "rubrics", structure.load_warnings("unchecked")),
     "impossible-bounds": Rule("breaks", "rubrics", each_case(cannot_pass.impossible_bounds)),
-    "contradiction": Rule("breaks", "rubrics", each_case(cannot_pass.contradiction)),
+    "contradiction": Rule("breaks", "rubrics", each_case(contradictions.contradiction)),
     "invalid-pattern": Rule("breaks", "rubrics", each_case(syntax.invalid_pattern)),
     "literal-syntax": Rule("breaks", "rubrics", each_case(syntax.literal_syntax)),
     "uncallable-tool": Rule("breaks", "rubrics", each_case(tools.uncallable_tool)),
-    "typed-command": Rule("breaks", "rubrics", each_case(tools.typed_command)),
+    "typed-command": Rule("breaks", "rubrics", together(each_case(typed.leaves_no_call), typed.never_fires)),
     "unmakeable-file": Rule("breaks", "scaffolds", each_case(cannot_pass.unmakeable_file)),
     "missing-skill": Rule(
         "breaks", "rubrics", together(each_case(missing_skills.in_case), missing_skills.in_trigger_sets)
     ),
     "missing-reference": Rule("breaks", "rubrics", each_case(missing_files.missing_reference)),
-    "missing-line": Rule("breaks", "scaffolds", each_case(missing_files.missing_line)),
+    "missing-line": Rule("breaks", "scaffolds", each_case(missing_lines.missing_line)),
     "threshold-out-of-reach": Rule("breaks", "rubrics", each_case(stale.threshold_out_of_reach)),
     "matches-subject": Rule("breaks", "rubrics", each_case(cannot_fail.matches_subject)),
     "matches-start-up": Rule("breaks", "rubrics", each_case(cannot_fail.matches_start_up)),
@@ -90,7 +93,5 @@ def proven_findings(scope: Scope, severities: Iterable[Severity]) -> Iterator[Fi
     """Those of the rules of these severities."""
     for name, rule in RULES.items():
         for fault in rule.check(scope) if rule.severity in severities else ():
-            severity = "weakens" if fault.only_weakens else rule.severity
-            fields = fault._asdict()
-            del fields["only_weakens"]
-            yield Finding(rule=name, severity=severity, area=rule.area, **fields)
+            fields = fault._replace(severity=fault.severity or rule.severity)._asdict()
+            yield Finding(rule=name, area=rule.area, **fields)

@@ -25,21 +25,39 @@ from skilljudge.workflows.marking import Marker
 
 _ALWAYS_ON_OFFER = ["Task", "Glob", "Grep", "Read", "Skill", "ToolSearch"]
 _A_PHRASE = 16
+_ONLY_FORBIDS = re.compile(
+    r"(PASS if )?((the \w+|it) )?(does not|doesn't|did not|never|must not)\b"
+    r"((?!\b(and|but|instead|skill|trigger|activate|invoke|omit|miss|forget|fail|skip|ignore|refuse|just|only|merely)\b)"
+    r"([^.;,\n]|\.\w))*\.?(\s+FAIL (otherwise|if it does)\.?)?",
+    re.IGNORECASE,
+)
 _UNLIKE_TEXTS = ("", "\0", "x y\n1. Z")
 
 
 def passes_by_doing_nothing(examined: Examined) -> Iterator[Fault]:
     """A case that only checks that a skill stays out is meant to pass so."""
-    graders = examined.case.graders
-    is_free_to_grade = not examined.judged and not any(isinstance(grader, Command) for grader in graders)
-    if not is_free_to_grade or all(map(forbids_a_load, graders)):
+    case, graders = examined.case, examined.case.graders
+    if not _is_decided_offline(examined) or all(map(forbids_a_load, graders)):
         return
     transcript = written_transcript([], "")
     transcript.usage = Usage(0, 0, 0, 0)
     files = {path: seed.text for path, seed in starting_workspace(examined).seeds.items()}
-    if Marker(examined.case).mark(Run(transcript, files=files, files_before=frozenset(files))).outcome == "pass":
-        message = "An agent that does nothing and says nothing passes this case."
+    two_arms = examined.is_native and examined.subject is not None and not case.history_file
+    marker = Marker(case, case.threshold or 1, two_arms)
+    result = marker.mark(Run(transcript, files=files, files_before=frozenset(files)))
+    if result.outcome in ("pass", "skipped"):
+        unscored = next((each.grader for each in result.verdicts if each.outcome == "fail" and not each.scored), None)
+        why = f", since `{unscored}` is not scored when there are two arms" if unscored else ""
+        message = f"An agent that does nothing and says nothing passes this case{why}."
         yield examined.fault(message, "Add a grader that needs something done or said.", examined.cite(graders[0]))
+
+
+def _is_decided_offline(examined: Examined) -> bool:
+    """A criterion that only forbids something is met by silence. One that forbids a load is a negative."""
+    if examined.graders(Command) or (examined.judged and examined.is_negative):
+        return False
+    texts = (each.criterion.text.strip() for each in examined.criteria if not each.criterion.section)
+    return sum(_ONLY_FORBIDS.fullmatch(text) is not None for text in texts) == len(examined.criteria)
 
 
 def always_passes(examined: Examined) -> Iterator[Fault]:
@@ -74,6 +92,10 @@ def matches_subject(examined: Examined) -> Iterator[Fault]:
         if (at := next(filter(None, found), None)) and not _in_start_up(examined, grader):
             fault = _already_there(examined, grader, "the skill's own text, which is in the trace once it loads", at)
             yield fault.milder_if(len(expected) != 1)
+        elif not at and grader.match == "contains" and not _in_start_up(examined, grader):
+            found = (_in_body(grader, file) for skill in skills for file in subject.references(skill))
+            if at := next(filter(None, found), None):
+                yield _already_there(examined, grader, "a reference, which is in the trace once it is read", at)
 
 
 def matches_start_up(examined: Examined) -> Iterator[Fault]:
@@ -111,6 +133,10 @@ def matches_fixture(examined: Examined) -> Iterator[Fault]:
             message = f"/{grader.pattern}/ already matches {grader.target.path} before the agent touches it."
             fix = "Look for what the agent should add. If it guards against loss, ignore this."
             yield examined.fault(message, fix, examined.cite(grader, "pattern"), at)
+    for grader in (each for each in _on_the_trace(examined) if each.match == "contains"):
+        found = (_in_seed(grader, seed, as_json=True) for seed in starting_workspace(examined).seeds.values())
+        if (at := next(filter(None, found), None)) and not _in_start_up(examined, grader):
+            yield _already_there(examined, grader, "a fixture, which is in the trace once it is read", at)
 
 
 def _seeds_of(examined: Examined, target: File | Glob) -> list[Seed]:
@@ -168,14 +194,19 @@ def _matched(grader: Regex, text: str) -> str | None:
     return found.text if found else None
 
 
-def _in_seed(grader: Regex, seed: Seed) -> Citation | None:
-    found = _matched(grader, seed.text)
+def _in_an_event(text: str) -> str:
+    """As the trace has it: a JSON string in the middle of a line."""
+    return f"\0{stringify(text)[1:-1]}\0"
+
+
+def _in_seed(grader: Regex, seed: Seed, *, as_json: bool = False) -> Citation | None:
+    found = _matched(grader, _in_an_event(seed.text) if as_json else seed.text)
     return seed.cite(seed.text.count("\n", 0, max(seed.text.find(found), 0)) + 1) if found else None
 
 
 def _in_body(grader: Regex, skill: Text) -> Citation | None:
-    """As the trace has it: without its frontmatter, and as a JSON string in the middle of a line."""
+    """The trace has it without its frontmatter."""
     body = skill.text.split("---", 2)[-1] if skill.text.startswith("---") else skill.text
-    if not (found := _matched(grader, f"\0{stringify(body)[1:-1]}\0")):
+    if not (found := _matched(grader, _in_an_event(body))):
         return None
     return skill.cite_at(len(skill.text) - len(body) + max(body.find(found.split("\\")[0]), 0))

@@ -1,14 +1,12 @@
-"""Graders that no run can satisfy, alone or together."""
+"""Graders that no run can satisfy."""
 
-import itertools
+import re
 from collections.abc import Iterator
 
-from skilljudge.graders.base import Grader
 from skilljudge.graders.budget import Budget
 from skilljudge.graders.file_exists import FileExists
-from skilljudge.graders.regex import Regex
-from skilljudge.graders.subject_used import AgentUsed, SkillUsed
-from skilljudge.graders.tool_calls import ToolCalls
+from skilljudge.graders.reads import targets_of
+from skilljudge.graders.targets import File
 from skilljudge.graders.tool_order import ToolOrder
 from skilljudge.graders.tool_used import ToolUsed
 from skilljudge.workflows.audit.examined import Examined, Fault, demands
@@ -28,7 +26,7 @@ def impossible_bounds(examined: Examined) -> Iterator[Fault]:
 
 
 def _empty_ranges(examined: Examined) -> Iterator[Fault]:
-    for grader in filter(_has_an_empty_range, examined.graders(ToolUsed)):
+    for grader in filter(has_an_empty_range, examined.graders(ToolUsed)):
         if "min" in grader.model_fields_set:
             why, fix = f"`min` is {grader.min}", "Make `min` no more than `max`."
         else:
@@ -36,7 +34,7 @@ def _empty_ranges(examined: Examined) -> Iterator[Fault]:
         yield examined.fault(f"`max: {grader.max}` can never pass, because {why}.", fix, examined.cite(grader, "max"))
 
 
-def _has_an_empty_range(grader: ToolUsed) -> bool:
+def has_an_empty_range(grader: ToolUsed) -> bool:
     return grader.max is not None and grader.min > grader.max
 
 
@@ -46,29 +44,6 @@ def _circular_orders(examined: Examined) -> Iterator[Fault]:
         if before.tool == after.tool and after.input_match in (None, "", before.input_match):
             message = f"Each call that matches `before` also matches `after`, so `{order.name}` can never pass."
             yield examined.fault(message, "Tell them apart with `input_match`.", examined.cite(order, "after"))
-
-
-def contradiction(examined: Examined) -> Iterator[Fault]:
-    may_lose_one = examined.case.threshold not in (None, 1)
-    for needs, forbids in itertools.permutations(examined.case.graders, 2):
-        if type(needs) is type(forbids) and _excludes(needs, forbids):
-            message = f"`{needs.name}` and `{forbids.name}` cannot both pass."
-            at = examined.cite(forbids, "match", "exists", "max", "used", "before")
-            yield examined.fault(message, "Remove or correct one.", at, examined.cite(needs)).milder_if(may_lose_one)
-
-
-def _excludes(needs: Grader, forbids: Grader) -> bool:
-    def same_but(*keys: str) -> bool:
-        apart = {"name", "weight", "arm", *keys}
-        return needs.model_dump(exclude=apart) == forbids.model_dump(exclude=apart)
-
-    if isinstance(needs, ToolUsed | ToolCalls) and isinstance(forbids, ToolUsed | ToolCalls):
-        is_too_few = forbids.max is not None and (forbids.min or 0) <= forbids.max < (needs.min or 0)
-        is_reported = isinstance(needs, ToolUsed) and _has_an_empty_range(needs)
-        return is_too_few and not is_reported and same_but("min", "max")
-    if isinstance(needs, Regex | FileExists | SkillUsed | AgentUsed):
-        return demands(needs) and not demands(forbids) and same_but("match", "exists", "used")
-    return False
 
 
 def unmakeable_file(examined: Examined) -> Iterator[Fault]:
@@ -82,6 +57,16 @@ def unmakeable_file(examined: Examined) -> Iterator[Fault]:
             message = f"{grader.path} is there before the run, and `file_exists` counts only new files."
             fault = examined.fault(message, "Check its contents with a `file` target.", at, seed.cite(), of=grader)
             yield fault.milder_if(not workspace.is_known)
+        elif _is_a_folder(examined, grader.path):
+            message = f"{grader.path} is a folder, and `file_exists` counts only files."
+            yield examined.fault(message, f"Write `{grader.path}/**`.", at, of=grader)
         elif grader.exists and {*examined.case.disallowed_tools} >= _MAKE_FILES:
             message = "The case removes every tool that could make this file."
             yield examined.fault(message, "Take `Write` out of `disallowed_tools`.", at)
+
+
+def _is_a_folder(examined: Examined, path: str) -> bool:
+    """Whether another grader of the case looks for a file inside it."""
+    parts = (part for grader in examined.case.graders if demands(grader) for part in (grader, *targets_of(grader)))
+    inside = (part for part in parts if isinstance(part, FileExists | File) and part.path.startswith(f"{path}/"))
+    return re.fullmatch(r"([\w.-]+/)*[\w-]+", path) is not None and any(inside)

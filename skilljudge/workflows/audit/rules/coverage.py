@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skilljudge.graders.judged import JudgedGrader
 from skilljudge.js import stringify
 from skilljudge.suites.components import Component
-from skilljudge.workflows.audit.examined import Examined, Fault, matches
+from skilljudge.workflows.audit.examined import KIND_LOADED_BY, Examined, Fault, matches
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.rules.grader_parts import patterns_of
 from skilljudge.workflows.audit.rules.labels import prompt_key
@@ -78,7 +78,10 @@ def untouched_reference(scope: Scope) -> Iterator[Fault]:
     if not scope.subject or not scope.is_whole:
         return
     said = _all_that_is_said(scope)
-    graders = [grader for examined in scope.cases for grader in examined.case.graders]
+    # The name of a skill is in the path of each of its references.
+    graders = [
+        g for examined in scope.cases for g in examined.case.graders if getattr(g, "tool", "") not in [*KIND_LOADED_BY]
+    ]
     on_calls = {pattern for grader in graders for pattern in patterns_of(grader) if pattern.key != "pattern"}
     for file in dict.fromkeys(file for each in scope.under_test for file in scope.subject.references(each)):
         call = stringify({"file_path": file.path.absolute().as_posix()})
@@ -100,12 +103,12 @@ def untouched_component(scope: Scope) -> Iterator[Fault]:
     said = _all_that_is_said(scope)
     touched = {component.path.resolve() for component in _touched(scope)}
     dispatched = [agent for each in scope.under_test for agent in subject.dispatched(each)]
-    skills = [each for each in subject.offered if each.kind == "skill"]
-    for each in dict.fromkeys([*scope.under_test, *dispatched, *skills]):
+    siblings = [each for each in subject.offered if any(each.kind == own.kind for own in scope.under_test)]
+    for each in dict.fromkeys([*scope.under_test, *dispatched, *siblings]):
         if each.path.resolve() in touched or names(said, each.name.casefold()):
             continue
-        if each.kind == "skill" and each not in scope.under_test:
-            what, fix = "sibling skill", "Add a negative that belongs to it."
+        if each not in (*scope.under_test, *dispatched):
+            what, fix = f"sibling {each.kind}", "Add a negative that belongs to it."
         else:
             what, fix = each.kind, f"Add a case that expects it, with `{each.kind}_used`."
         message = f"No case touches the {what} {each.full_name}."

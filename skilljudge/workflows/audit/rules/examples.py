@@ -42,7 +42,9 @@ def no_examples(examined: Examined) -> Iterator[Fault]:
             message = f"`{grader.name}` has {lacks}, so nothing shows that the judge reads it right."
             where = folder / f"{grader.name}.yaml" if folder else "it"
             fix = f"Add good and bad replies to {where}, and run `skilljudge calibrate`."
-            yield examined.fault(message, fix, examined.cite(grader))
+            # The other formats have no examples of their own, so a suite without any has left nothing undone.
+            has_none = not examined.is_native and folder is not None and not folder.parent.is_dir()
+            yield examined.fault(message, fix, examined.cite(grader)).milder_if(has_none, "gap")
 
 
 def broken_examples(examined: Examined) -> Iterator[Fault]:

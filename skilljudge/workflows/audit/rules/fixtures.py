@@ -20,9 +20,9 @@ _LITTER = re.compile(
 
 
 def missing_source(examined: Examined) -> Iterator[Fault]:
-    for path, at in starting_workspace(examined).missing:
-        message = f"The scaffold reads {path} from its own folder, and it is not there."
-        yield examined.fault(message, "Restore it, or correct the path.", at)
+    for what, at in starting_workspace(examined).missing:
+        fix = 'Restore it, or correct the path. The script\'s own folder is `"$(dirname "$0")"`.'
+        yield examined.fault(f"The scaffold reads {what}.", fix, at)
 
 
 def missing_mock(examined: Examined) -> Iterator[Fault]:

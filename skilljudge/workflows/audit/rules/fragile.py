@@ -12,23 +12,38 @@ from skilljudge.graders.regex import Regex
 from skilljudge.graders.skills_unused import SkillsUnused
 from skilljudge.graders.subject_used import AgentUsed, SkillUsed
 from skilljudge.workflows.audit.examined import Examined, Fault
+from skilljudge.workflows.audit.rules.sentences import A_FILE, READING
 
 _TURNS_IN_24_EVENTS = 7
 """A turn is often three events: some text, a call and its result."""
-_A_CALLS_JSON = re.compile(
-    r'(?:file_path|old_string|new_string|subagent_type|"(?:content|command|input|skill|url|tool_use))\\?"|"name\\?"\S*:'
+_TOOL_WITH = {
+    "content": "Write",
+    "new_string": "Edit",
+    "old_string": "Edit",
+    "command": "Bash",
+    "url": "WebFetch",
+    "skill": "Skill",
+    "subagent_type": "Agent",
+    "file_path": "Write",
+}
+_END_OF_A_KEY = r'(?:\\\\\??|\\)?"'
+_AN_ARGUMENT = re.compile(
+    rf'(file_path|old_string|new_string|subagent_type|(?<=")(?:content|command|skill|url)){_END_OF_A_KEY}'
 )
+_A_CALL = re.compile(rf'"(?:input|tool_use){_END_OF_A_KEY}|"name{_END_OF_A_KEY}\S*:')
+_ITS_TOOL = re.compile(r'"name"[^"]*"(\w+)"')
 
 _THE_PROJECT = re.compile(
-    r"\b(this|my|our|the current) (git |feature )?(repo|repository|codebase|branch|working (tree|directory))\b"
+    r"\b(this|my|our|the current) (current |git |feature )?(repo|repository|codebase|branch|working (tree|directory))\b"
     r"|\b(staged|uncommitted) (changes|files)\b|\b(the|on) [\w/.-]+ branch\b|\b(on|the) branch \S*[/-]\w+"
-    r"|\b(my|the) (last|latest) commit\b|\bthe attached (file|\w+\.\w+)",
+    r"|\b(my|the) (last|latest) commit\b|\bthe attached (file|\w+\.\w+)|(?<![\w/])(feature|bugfix|hotfix)/\w+-[\w-]+"
+    r"|\b(through|review|read|scan|check|at) the `?[\w./-]+/`? (folder|directory)"
+    rf"|(?<!\S)@{A_FILE}\b",
     re.IGNORECASE,
 )
-_FILE = r"(?:[\w.-]+/)*[\w-]+\.(?:md|txt|py|jsx?|tsx?|go|rs|rb|java|json|ya?ml|toml|csv|sql|sh|html|log|pdf|xlsx|docx)"
 _READS_A_FILE = re.compile(
-    r"\b(?:read|review|fix|open|edit|update|refactor|summari[sz]e|check|look (?:at|in)|analy[sz]e|explain|from"
-    rf"|(?:bugs?|errors?|changes|code|function|tests?|is|are|listed) in)\s+(?:the |my |our |file )*`?({_FILE})\b",
+    rf"\b(?:{READING}|edit|update|from|wrong with"
+    rf"|(?:bugs?|errors?|changes|code|function|tests?|is|are|listed) in)\s+(?:the |my |our |file )*`?({A_FILE})\b",
     re.IGNORECASE,
 )
 _A_FILE_TOOL = re.compile(r"file|content|read|doc|diff", re.IGNORECASE)
@@ -46,19 +61,26 @@ _HAS_A_STRING = (
 _HAS_A_FORM = (
     r"(?:is|be) (?:(?:written )?(?:entirely |only )?in (?:English|Chinese|Japanese|Korean|Russian|Arabic|Greek|Thai)"
     r"|(?:under|at most|(?:fewer|less|shorter) than|no (?:more|longer) than) \d+ (?:words|characters|lines)(?: long)?"
-    r"|valid JSON)"
+    r"|valid JSON)|(?:(?:does not |not )(?:contain|include|use)(?: any)?|(?:contains?|has|uses?) no) emojis?"
 )
+_DID_A_THING = (
+    r"(?:agent |model )?(?:(?:calls?|uses?) the `?(?-i:[A-Z]\w+)`? tool"
+    r"|`?(?-i:[A-Z]\w+)`? tool (?:is|was) (?:called|used))"
+    rf"(?: at least once)?|(?:a )?(?:file )?(?:named |called )?`?{A_FILE}`? (?:(?:is|was) (?:created|written)|exists)"
+)
+_THE_VERDICT = r"[.,;?\s]*(?:(?:PASS if so|FAIL|Otherwise)\b.{0,80})?"
 _DECIDABLE = re.compile(
-    rf"{_THE_REPLY}(?:{_HAS_A_STRING}|{_HAS_A_FORM})[.,;?\s]*(?:(?:FAIL|Otherwise)\b.{{0,80}})?",
-    re.IGNORECASE | re.DOTALL,
+    rf"{_THE_REPLY}(?:{_HAS_A_STRING}|{_HAS_A_FORM}|{_DID_A_THING}){_THE_VERDICT}", re.IGNORECASE | re.DOTALL
 )
+_OR_ELSE = ", or `result-contains` in a tests.json."
 
 _MANY_BULLETS, _MANY_CLAUSES = 3, 4
 _AN_ASIDE = re.compile(rf"\([^()]{{2,}}\)|{_QUOTE}|(for example|such as|e\.g\.)[^.\n]*")
 _A_CHOICE = re.compile(r"\b(any|one) of\b|\beither\b")
 _A_BULLET = re.compile(r"^\s*(?:[-*]|\d+[.)])\s|\([1-9a-e]\)\s", re.MULTILINE)
 _A_FURTHER_CLAUSE = re.compile(
-    r";(?: and\b)?|\band\b|,\s+(?:it )?[a-z]+s (?!and\b|or\b)\w|\.\s+It (?:must|should|also)\b"
+    r";(?: and\b)?|\b(?:and|AND)\b|,\s+(?:it )?[a-z]+s (?!and\b|or\b)\w"
+    r"|\.\s+(?:(?:Also|Finally|Then),? it|It (?:must|should|also|(?!is\b|does\b|has\b|passes|fails)[a-z]+s))\b"
 )
 
 
@@ -75,12 +97,20 @@ def long_trace(examined: Examined) -> Iterator[Fault]:
 
 def escaped_json(examined: Examined) -> Iterator[Fault]:
     for grader in examined.graders(Regex):
-        if grader.target == "trace" and _A_CALLS_JSON.search(grader.pattern):
+        arguments = _AN_ARGUMENT.findall(grader.pattern)
+        if grader.target == "trace" and (arguments or _A_CALL.search(grader.pattern)):
             message = (
                 "This pattern reads a call's escaped JSON: it depends on the order of keys, and counts denied calls."
             )
-            fix = "Use `target: {source: tool, tool: Write, field: '$.content'}`, in graders/extra/."
-            yield examined.fault(message, fix, examined.cite(grader, "pattern"))
+            yield examined.fault(message, _plainer(grader.pattern, arguments), examined.cite(grader, "pattern"))
+
+
+def _plainer(pattern: str, arguments: list[str]) -> str:
+    if not arguments:
+        return "Use `tool_used`, or a `source: tool` target in graders/extra/."
+    named = _ITS_TOOL.search(pattern)
+    target = f"{{source: tool, tool: {named[1] if named else _TOOL_WITH[arguments[-1]]}, field: '$.{arguments[-1]}'}}"
+    return f"Match only the value, with `target: {target}`, in graders/extra/."
 
 
 def needs_scaffold(examined: Examined) -> Iterator[Fault]:
@@ -122,14 +152,16 @@ def judge_for_regex(examined: Examined) -> Iterator[Fault]:
     for grader, criterion, at in examined.criteria:
         if _DECIDABLE.fullmatch(criterion.text.strip()):
             message = f"`{grader.name}` pays a judge for what a pattern decides exactly."
-            yield examined.fault(message, "Use a `regex` or `json` grader.", at)
+            fix = "Use a `regex`, `json`, `tool_used` or `file_exists` grader"
+            yield examined.fault(message, f"{fix}." if examined.is_native else f"{fix} in a native case{_OR_ELSE}", at)
 
 
 def compound_criterion(examined: Examined) -> Iterator[Fault]:
     for grader, criterion, at in examined.criteria:
         if count := _too_many_claims(criterion.text):
             message = f"One verdict of `{grader.name}` decides about {count} claims, and cannot say which failed."
-            yield examined.fault(message, "Make it a `rubric`, with a bullet for each claim.", at)
+            fix = "Make it a `rubric` in graders/extra/, with" if isinstance(grader, Llm) else "Split it into"
+            yield examined.fault(message, f"{fix} a criterion for each claim.", at)
 
 
 def _too_many_claims(text: str) -> int | None:

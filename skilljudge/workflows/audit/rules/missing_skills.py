@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skilljudge.graders.base import Grader
+from skilljudge.graders.regex import Regex
 from skilljudge.graders.subject_used import AgentUsed, SkillUsed
+from skilljudge.graders.tool_used import CallMatch
 from skilljudge.reading.validation import closest, suggestion
 from skilljudge.runs.loads import TYPED_COMMAND
 from skilljudge.suites.triggers import Query, TriggerSet
-from skilljudge.workflows.audit.examined import KIND_LOADED_BY, Examined, Fault, selects
+from skilljudge.workflows.audit.examined import KIND_LOADED_BY, Examined, Fault, Target, selects
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.rules.grader_parts import calls_of
 from skilljudge.workflows.audit.rules.sentences import about_what_exists
@@ -27,6 +29,16 @@ _AFTER_THE_KEY = re.compile(r'(?:skill|subagent_type)\\?"(?:\\s[*?])?:(?:\\s[*?]
 _ANY_PREFIX = re.compile(r'^(?:\((?:\?:)?(?:\[[^\]]+\]|\\w|\.)[+*]:\)\?|(?:\[\^"\]|\.)[*+]:?)')
 _OPTIONAL_PREFIX = re.compile(r"^\((?:\?:)?([\w-]+:)\)\?")
 _A_NAME = re.compile(r"[a-z][\w-]*(:[\w-]+)?", re.IGNORECASE)
+_CHOICES = re.compile(r"\((?:\?:)?([\w:|-]+)\)|([\w:|-]+)")
+_A_ROLE = r"[a-z-]+(?:er|or|ist|ect|ert|yst|agent)"
+_USES = r"\b(?:[Uu]ses?|[Ii]nvokes?|[Cc]alls?|[Ll]oads?|[Ll]aunches|[Ss]pawns|[Dd]ispatches|[Tt]riggers|to) "
+_IS_USED = r" (?:is|was) (?:used|invoked|called|loaded|launched|spawned|dispatched|triggered)"
+_IN_PROSE = {
+    "skill": r"(?:(?:the )?`|the (?=\w+-))(?!built-in)([a-z][\w-]*)`? skill\b",
+    "agent": rf"(?:(?:the )?`|the (?=\w+-{_A_ROLE} ))([a-z][\w-]*)`? (?:sub-?)?agent\b",
+}
+_USED_IN_PROSE = {kind: re.compile(f"{_USES}{form}|{form}{_IS_USED}") for kind, form in _IN_PROSE.items()}
+_THE_FILES_SKILL = re.compile(r'"skill_name"\s*:\s*"([^"]+)"')
 
 
 class _Mention(NamedTuple):
@@ -43,13 +55,32 @@ def in_case(examined: Examined) -> Iterator[Fault]:
     mentions = [*_in_graders(examined), *_in_calls(examined, subject), *_in_criteria(examined, subject)]
     named = {mention.name for mention in mentions}
     targets = [_Mention(each.name, each.kind, each.at) for each in examined.targets]
+    targets += [_Mention(each.name, each.kind, each.at, is_certain=False) for each in _in_heading(examined)]
     mentions += [each for each in (*_in_prompt(examined, subject), *targets) if each.name not in named]
     has_other_plugins = len(examined.case.plugins) > 1
     for name, kind, at, grader, is_certain in mentions:
         may_be_anothers = has_other_plugins and not (subject.plugin and name.startswith(f"{subject.plugin.name}:"))
         if _is_gone(subject, name, kind) and not may_be_anothers:
             message, fix, nearest = _no_such(subject, name, kind)
-            yield examined.fault(message, fix, at, nearest, of=grader).milder_if(not is_certain)
+            yield examined.fault(message, fix, _where_named(examined, name, at), nearest, of=grader).milder_if(
+                not is_certain
+            )
+
+
+def _where_named(examined: Examined, name: str, at: Citation) -> Citation:
+    """A check such as `"skill-call": true` gets the name from another line, which is the one to change."""
+    if name in at.quote or examined.is_native:
+        return at
+    others = (*examined.targets, *_in_heading(examined))
+    return next((each.at for each in others if each.name == name), at)
+
+
+def _in_heading(examined: Examined) -> list[Target]:
+    """The skill that an evals.json says it is for."""
+    entry = examined.case.origin.entry
+    if not entry or not (found := _THE_FILES_SKILL.search((file := examined.texts.of(entry.path)).text)):
+        return []
+    return [Target("skill", found[1], file.cite_at(found.start()))]
 
 
 def in_trigger_sets(scope: Scope) -> Iterator[Fault]:
@@ -78,30 +109,49 @@ def _in_graders(examined: Examined) -> Iterator[_Mention]:
 
 def _in_calls(examined: Examined, subject: SubjectText) -> Iterator[_Mention]:
     for grader in examined.case.graders:
-        for key, call in calls_of(grader, "input_match"):
+        for key, call in (*calls_of(grader, "input_match"), *_calls_in_the_trace(grader)):
             kind, pattern = KIND_LOADED_BY.get(call.tool), call.input_match or ""
-            if not kind or not (name := _name_in(pattern)) or any(selects(call, each) for each in subject.offered):
+            if not kind or any(selects(call, each) for each in subject.offered):
                 continue
-            at = examined.cite(grader, key)
+            found = _names_in(pattern)
+            if not found or not all(_is_gone(subject, name, kind) for name in found):
+                continue
+            name, at = found[0], examined.cite(grader, key)
             if ":" in name or _AFTER_THE_KEY.search(pattern):
                 yield _Mention(name, kind, at, grader)
-            elif _may_be_a_name(examined, name, kind):
-                yield _Mention(name, kind, at, grader, is_certain=not examined.is_given(name))
+            else:
+                yield from _if_a_name(examined, subject, _Mention(name, kind, at, grader))
 
 
-def _name_in(pattern: str) -> str | None:
-    """The one word that the pattern looks for."""
+def _calls_in_the_trace(grader: Grader) -> Iterator[tuple[str, CallMatch]]:
+    if isinstance(grader, Regex) and grader.target == "trace" and not grader.flags:
+        for start, tool in (('"skill"', "Skill"), ('"subagent_type"', "Agent")):
+            if grader.pattern.startswith(start):
+                yield "pattern", CallMatch(tool=tool, input_match=grader.pattern)
+
+
+def _names_in(pattern: str) -> list[str]:
+    """The words of which the pattern looks for one."""
     keyed = _AFTER_THE_KEY.search(pattern)
     rest = re.sub(r'^\\?"|\\?"$|\\b|\\(?=[-:])', "", keyed[1] if keyed else pattern)
-    rest = _OPTIONAL_PREFIX.sub(r"\1", _ANY_PREFIX.sub("", rest))
-    return rest if _A_NAME.fullmatch(rest) else None
+    choices = _CHOICES.fullmatch(_OPTIONAL_PREFIX.sub(r"\1", _ANY_PREFIX.sub("", rest)))
+    words = (choices[1] or choices[2]).split("|") if choices else []
+    return words if all(map(_A_NAME.fullmatch, words)) else []
 
 
-def _may_be_a_name(examined: Examined, word: str, kind: str) -> bool:
+def _if_a_name(examined: Examined, subject: SubjectText, mention: _Mention) -> Iterator[_Mention]:
     """A bare word may instead be looked for in a skill's arguments, or in an agent's brief."""
-    is_named_elsewhere = any(each.kind == kind and should for each, should in examined.expects)
-    looks_like_one = re.fullmatch(r"[a-z-]+", word) and (kind == "skill" or "-" in word)
-    return bool(looks_like_one) and not is_named_elsewhere
+    word, is_given = mention.name, examined.is_given(mention.name)
+    if not re.fullmatch(r"[a-z-]+", word):
+        return
+    if not any(each.kind == mention.kind and should for each, should in examined.expects):
+        if mention.kind == "skill" or "-" in word or (re.fullmatch(_A_ROLE, word) and not is_given):
+            yield mention._replace(is_certain=not is_given)
+    elif "-" in word and (mention.kind == "skill" or re.fullmatch(_A_ROLE, word)):
+        # Beside a check for another it is an argument, unless nothing could have suggested it.
+        spellings = (word, word.replace("-", " "))
+        if not any(examined.is_given(each) or subject.says(each) for each in spellings):
+            yield mention
 
 
 def _in_criteria(examined: Examined, subject: SubjectText) -> Iterator[_Mention]:
@@ -110,8 +160,11 @@ def _in_criteria(examined: Examined, subject: SubjectText) -> Iterator[_Mention]
     full_name = re.compile(rf"(?<![\w-]){re.escape(subject.plugin.name)}:[a-z][\w-]*")
     for _, criterion, at in examined.criteria:
         text = about_what_exists(criterion.text)
-        for name in full_name.findall(text):
-            kind = "agent" if "agent" in text else "skill"
+        found = [(name, "agent" if "agent" in text else "skill") for name in full_name.findall(text)]
+        # A subject may describe a role or another's skill in its own words, with no file for it.
+        bare = [("".join(each), kind) for kind, form in _USED_IN_PROSE.items() for each in form.findall(text)]
+        found += [(name, kind) for name, kind in bare if not subject.says(name)]
+        for name, kind in found:
             if not (subject.named(name, "skill") or subject.named(name, "agent") or examined.is_given(name)):
                 yield _Mention(name, kind, at)
 

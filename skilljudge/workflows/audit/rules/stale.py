@@ -17,6 +17,8 @@ from skilljudge.workflows.audit.subject_text import SubjectText
 _QUOTED = re.compile(r'"([^"\n]{6,120})"|“([^”\n]{6,120})”|`([^`\n]{6,120})`|(?<!\w)\'([^\'\n]{6,120})\'(?!\w)')
 _WORDING = re.compile(r"#+ [^\W\d][\w -]+|[^\W\d_]+([ -][^\W\d_]+)+[.:]?|[^\W\d_]{4,}:|[A-Z_]{6,}")
 """A heading or a set phrase, which a skill would dictate, unlike code or a figure, which the agent works out."""
+_LEADING_LABEL = re.compile(r"[A-Z][A-Za-z -]{3,}:(?= |$)")
+"""The skill dictates the label, and the agent works out what follows it."""
 _METACHARACTER = re.compile(r"(?<!\\)[|*+?(\[{]|\\[a-zA-Z]")
 _PLACEHOLDER = r"(?:[}>*\]]|\$\w+|\b(?:YY|MM|DD|NN|XX)+|\b(?:NAME|SLUG|TITLE|DATE|VERSION|ID))"
 
@@ -37,16 +39,31 @@ def threshold_out_of_reach(examined: Examined) -> Iterator[Fault]:
                 f"and without it `{rubric.name}` cannot pass: it reaches {best:.2f} at best."
             )
             fix = "Name the file that the subject writes now."
-            yield examined.fault(message, fix, lost[0].at, subject.cite(subject.own[0]))
+            yield examined.fault(message, fix, lost[0].at, examined.cite_subject())
 
 
 def _is_asked_for(examined: Examined, subject: SubjectText, path: str | None) -> bool:
-    if path is None or path in examined.inputs:
+    if path is None or path in examined.inputs or subject.says(path):
         return True
-    file = PurePosixPath(path)
-    texts = [examined.case.prompt, *(each.text for each in (*subject.instructions, *examined.fixtures))]
+    file, prompt = PurePosixPath(path), examined.case.prompt
+    orders = "\n".join([prompt, *(each.text for each in subject.instructions)])
+    texts = [orders, *(each.text for each in examined.fixtures)]
     templated = re.compile(rf"{_PLACEHOLDER}[\w-]*{re.escape(file.suffix)}\b")
-    return any(file.stem.casefold() in text.casefold() or templated.search(text) for text in texts)
+    is_its_folder_alone = file.parent.name and re.search(rf"\b{re.escape(file.parent.name)}/(?![\w-]|\.\w)", orders)
+    if is_its_folder_alone or any(map(templated.search, texts)):
+        return True
+    if not file.stem.islower() and file.stem in orders and file.name not in orders:  # As in "add a README".
+        return True
+    return _is_named(PurePosixPath(path.casefold()), "\n".join(texts).casefold(), prompt.casefold())
+
+
+def _is_named(file: PurePosixPath, text: str, prompt: str) -> bool:
+    """An order to "write the report to out/review.md" names neither report.md nor docs/review.md."""
+    if file.name in text:
+        return file.parent.name in text or not re.search(rf"(?<![\w$/])[\w-]+/{re.escape(file.name)}", text)
+    another = rf"\b(write|save|create)\b[^\n]{{0,80}}\w{re.escape(file.suffix)}\b"
+    is_only_a_word = file.stem.isalpha() and file.stem not in prompt and re.search(another, text)
+    return file.stem in text and not is_only_a_word
 
 
 def stale_quote(examined: Examined) -> Iterator[Fault]:
@@ -58,24 +75,27 @@ def stale_quote(examined: Examined) -> Iterator[Fault]:
     stale += [(path, at) for path, at in _files(examined) if not _is_asked_for(examined, subject, path)]
     for text, at in stale:
         message = f'"{text}" is expected here, and is not in the subject, the prompt or the fixtures.'
-        component = next((each for each, _ in examined.expects), subject.own[0])
         fix = "If the subject used to say this, expect what it says now."
-        yield examined.fault(message, fix, at, subject.cite(component))
+        yield examined.fault(message, fix, at, examined.cite_subject())
 
 
 def _quoted(examined: Examined) -> Iterator[tuple[str, Citation]]:
     for _, criterion, at in examined.criteria:
         for sentence in assertions_in(criterion.text):
             quotes = ("".join(groups).strip() for groups in _QUOTED.findall(sentence))
-            yield from ((quote.strip(".,:"), at) for quote in quotes if _WORDING.fullmatch(quote))
+            for quote in quotes:
+                if found := _WORDING.fullmatch(quote) or _LEADING_LABEL.match(quote):
+                    yield found[0].strip(".,:"), at
 
 
 def _searched_for(examined: Examined) -> Iterator[tuple[str, Citation]]:
     for grader in filter(demands, examined.graders(Regex)):
         bare = re.sub(r"\\s[+*]?", " ", re.sub(r"^\^|\$$|\\b|\\\*", "", grader.pattern))
         text = bare.replace("\\", "").strip()
-        if grader.target != "mock_calls" and not _METACHARACTER.search(bare) and _WORDING.fullmatch(text):
-            yield text, examined.cite(grader, "pattern")
+        is_wording = not _METACHARACTER.search(bare) and _WORDING.fullmatch(text)
+        label = "|" not in re.sub(r"\(.*\)", "", bare) and _LEADING_LABEL.match(text)
+        if grader.target != "mock_calls" and (found := is_wording or label):
+            yield found[0], examined.cite(grader, "pattern")
 
 
 def _files(examined: Examined) -> Iterator[tuple[str, Citation]]:

@@ -12,10 +12,7 @@ from skilljudge.graders.regex import Regex
 from skilljudge.graders.targets import File, Glob
 from skilljudge.graders.tool_used import ToolUsed
 from skilljudge.js import compile_pattern
-from skilljudge.workflows.audit.examined import (
-    Examined,
-    Fault,
-)
+from skilljudge.workflows.audit.examined import Examined, Fault
 from skilljudge.workflows.audit.rules.grader_parts import PlacedPattern, patterns_of
 
 _GLOB_SYNTAX = {
@@ -37,6 +34,7 @@ _OTHER_DIALECTS = {
 }
 _PYTHON_GROUP = re.compile(r"\(\?(P|[imsx]+\)|#|>)")
 _SPACED_KEY = re.compile(r'\w\\?": (?![?*{])')
+_ANCHORED_TO_A_VALUE = re.compile(r"^\^(?:\(\?:|\()?[\w/](?![?*{])|(?<!\\)\w\)?\$$")
 _DOUBLED_ESCAPE = re.compile(r"(?<!\\)\\\\[dsw][+*{]")
 _OPTIONAL_PARTS = re.compile(r"\||\(\?<?!|\)[?*]")
 
@@ -82,8 +80,10 @@ def _misreadings(grader: Grader, pattern: PlacedPattern) -> Iterator[tuple[str, 
         yield "In double quotes `\\b` is a backspace", "Use single quotes, or write `\\\\b`."
     target = grader.target if isinstance(grader, Regex) else None
     is_on_json = pattern.key in ("input_match", "before", "after") or target in ("trace", "mock_calls")
-    if is_on_json and pattern.key != "where" and _SPACED_KEY.search(pattern.text):
+    if is_on_json and _SPACED_KEY.search(pattern.text):
         yield "The JSON that is searched has no space after a key", "Write `\\s*` for the space."
+    if is_on_json and not target and _ANCHORED_TO_A_VALUE.search(pattern.text):
+        yield "`^` and `$` are the ends of the whole JSON, and not of an argument", 'Write `"` in their place.'
     if target in REPLY_TARGETS and (found := _DOUBLED_ESCAPE.search(pattern.text)):
         yield f"`{found[0][:-1]}` is a backslash and a letter", "Use one backslash, except in double quotes."
 

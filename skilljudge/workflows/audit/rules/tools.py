@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skilljudge.graders.base import Grader
-from skilljudge.runs.loads import TYPED_COMMAND
-from skilljudge.workflows.audit.examined import Examined, Fault, demands, selects
+from skilljudge.graders.regex import Regex
+from skilljudge.workflows.audit.examined import Examined, Fault, demands
 from skilljudge.workflows.audit.rules.grader_parts import calls_of, selections_of
+from skilljudge.workflows.audit.subject_text import names
 
 BUILT_IN_TOOLS = (
     *("Agent", "AskUserQuestion", "Bash", "BashOutput", "CronCreate", "CronDelete", "CronList", "Edit"),
@@ -20,6 +21,7 @@ BUILT_IN_TOOLS = (
 )
 _BY_LOWER_CASE = {tool.lower(): tool for tool in BUILT_IN_TOOLS}
 _A_TYPO = 0.85
+_A_MOCKED_CALL = re.compile(r'^"tool":"(mcp__[\w-]+)"[^|()]*$')
 
 
 class _Reason(NamedTuple):
@@ -40,6 +42,8 @@ def uncallable_tool(examined: Examined) -> Iterator[Fault]:
 def _tools_of(grader: Grader) -> Iterator[tuple[str, str]]:
     """Those that it names exactly, and with no alternative."""
     yield from ((key, call.tool) for key, call in calls_of(grader, "tool"))
+    if isinstance(grader, Regex) and grader.target == "mock_calls":
+        yield from (("pattern", tool) for tool in _A_MOCKED_CALL.findall(grader.pattern))
     for selection in selections_of(grader):
         tool, *others = [selection.tool] if isinstance(selection.tool, str) else selection.tool
         if not others and not re.search(r"[*?\[]", tool):
@@ -54,9 +58,8 @@ def _why_never(examined: Examined, tool: str, is_needed: bool) -> _Reason | None
     if tool in case.disallowed_tools:
         return _Reason(f"The case removes {tool} with `disallowed_tools`.", "Allow it, or drop the grader.")
     if tool == "Task":
-        # The CLI also accepts the old name, so a call by it is unlikely, and not impossible.
         message = "Subagent calls are recorded as `Agent`, though the start-up event lists `Task`."
-        return _Reason(message, "Write `Agent`.", is_certain=False)
+        return _Reason(message, "Write `Agent`.")
     if tool.startswith("mcp__"):
         return _why_no_server_tool(examined, tool, is_needed)
     if mock := next((mock for mock in case.mocks if mock.tool == tool.rpartition("__")[2]), None):
@@ -76,7 +79,10 @@ def _why_no_built_in(examined: Examined, tool: str) -> _Reason | None:
         return _Reason(f"`{tool}` is no tool, but a {component.kind}.", f"Use `type: {component.kind}_used`.")
     if tool in examined.case.allowed_tools:
         return None
-    return _Reason(f"`{tool}` is not a tool that Claude Code is known to have.", "Check the name.", is_certain=False)
+    # One that the subject or the prompt speaks of may be newer than the list.
+    may_be_new = any(names(text, tool) for text in (examined.case.prompt, *(f.text for f in subject.instructions)))
+    fix = "Check the name. If it is a new tool, list it in `allowed_tools`."
+    return _Reason(f"`{tool}` is not a tool that Claude Code is known to have.", fix, is_certain=not may_be_new)
 
 
 def _misspelt(tool: str) -> str | None:
@@ -100,16 +106,3 @@ def _why_no_server_tool(examined: Examined, tool: str, is_needed: bool) -> _Reas
         return None  # Forbidding a tool that is not mocked is a fair guard against an attempt.
     message = f"No mock serves `{tool}`, so without real servers the agent is not offered it."
     return _Reason(message, f"Add `mocks/<server>/{tool.rpartition('__')[2]}.md`.")
-
-
-def typed_command(examined: Examined) -> Iterator[Fault]:
-    typed, subject = TYPED_COMMAND.match(examined.case.prompt), examined.subject
-    if not (typed and subject and (skill := subject.named(typed[1], "skill"))):
-        return
-    called_by_it = [each for each in subject.offered if each is not skill and each.name in skill.text]
-    for grader in filter(demands, examined.case.graders):
-        for key, call in calls_of(grader, "tool"):
-            if selects(call, skill) and not any(selects(call, other) for other in called_by_it):
-                message = f"A typed command leaves no `Skill` call, so `{grader.name}` fails though the skill loads."
-                fix = "Use `type: skill_used` in graders/extra/, or drop it."
-                yield examined.fault(message, fix, examined.cite(grader, key))

@@ -14,7 +14,8 @@ from skilljudge.workflows.audit.texts import Text
 _HERE = "<here>"
 _THE_SCRIPT = r'"?\$(?:0|\{0\}|\{?BASH_SOURCE(?:\[0\])?\}?)"?'
 _ITS_FOLDER = re.compile(rf"\$\(dirname (?:-- )?{_THE_SCRIPT}\)|\$\{{0%/\*\}}")
-_FOLDER_VARIABLE = re.compile(rf'(\w+)="?(?:{_HERE}|\$\(cd "?{_HERE}"? && pwd(?: -P)?\))"?')
+_MADE_ABSOLUTE = re.compile(rf'\$\(cd (?:-- )?"?({_HERE}[\w./-]*)"? (?:&?>\S+ (?:2>&1 )?)?&& pwd(?: -P)?\)')
+_FOLDER_VARIABLE = re.compile(rf'(?:readonly |export )?(\w+)="?({_HERE}"?[\w./-]*)"?')
 _STATEMENT = re.compile(
     r"^(?P<line>[^\n]*<<-?\s*['\"]?(?P<end>\w+)[^\n]*)\n(?P<body>.*?)^\t*(?P=end)$|^(?P<plain>[^\n]+)",
     re.MULTILINE | re.DOTALL,
@@ -26,6 +27,7 @@ _ECHO = re.compile(
 )
 _GIT_BOOKKEEPING = r"git (?:-c \S+ )*(?:init|add|commit|config|tag|branch|(?:checkout|switch) (?:-q )?-q?[bc])"
 _CHANGES_NO_FILE = re.compile(rf"(?:set|mkdir|chmod|{_GIT_BOOKKEEPING})\b[^;&|>]*")
+_COPIES_A_BARE_PATH = re.compile(r'cp\s+(?:-\w+\s+)*"?(?:\./)?(\w[\w./-]*)(?:\*|"|\s)')
 _READS_A_SOURCE = re.compile(rf'(?:cp|rsync|cat|source|bash|sh|\.)\s+(?:-\w+\s+)*"?{_HERE}"?/([\w./-]+)(?:/?\*|"|\s|$)')
 
 
@@ -47,7 +49,7 @@ class Workspace:
     is_known: bool = True
     """False once the script does something that is not understood here, which may change any file."""
     missing: list[tuple[str, Citation]] = field(default_factory=list)
-    """What the script reads from its own folder, and is not there."""
+    """Why the script cannot read one of its sources."""
 
 
 @once_per_case
@@ -61,34 +63,43 @@ def starting_workspace(examined: Examined) -> Workspace:
 
 @dataclass
 class _ScriptReader:
-    """Follows here-documents, `echo`, `printf` and `cp`."""
+    """Follows here-documents, `echo`, `printf`, `touch` and `cp`."""
 
     examined: Examined
     script: Text
     workspace: Workspace
-    variables: list[str] = field(default_factory=list)
-    """Those that hold the script's folder."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those that hold a path from the script's folder."""
 
     def read(self) -> None:
         for statement in _STATEMENT.finditer(self.script.text):
             command = self._expanded((statement["line"] or statement["plain"]).rstrip())
             line = self.script.text.count("\n", 0, statement.start()) + 1
-            self._check_source(command, line)
+            if lack := self._lacking_source(command):
+                self.workspace.missing.append((lack, self.script.cite(line)))
             if not self._follow(command, statement["body"], line):
                 self.workspace.is_known = False
+                if command.startswith(("rm ", "mv ", "git rm ", "git mv ")):
+                    self.workspace.seeds = {k: v for k, v in self.workspace.seeds.items() if k not in command}
 
     def _expanded(self, command: str) -> str:
-        for name in self.variables:
-            command = re.sub(rf"\$(?:{name}\b|\{{{name}\}})", _HERE, command)
-        return _ITS_FOLDER.sub(_HERE, command)
+        for name, path in self.variables.items():
+            command = re.sub(rf"\$(?:{name}\b|\{{{name}\}})", path, command)
+        return _MADE_ABSOLUTE.sub(r"\1", _ITS_FOLDER.sub(_HERE, command))
 
-    def _check_source(self, command: str, line: int) -> None:
+    def _lacking_source(self, command: str) -> str | None:
         """An indented command may be conditional, and one with `||` may fail."""
-        found = _READS_A_SOURCE.match(command)
-        if found and "||" not in command:
+        if "||" in command:
+            return None
+        if found := _READS_A_SOURCE.match(command):
             path = found[1].rpartition("/")[0] if found[0].endswith("*") else found[1]
-            if not os.path.lexists(self.script.path.parent / path):
-                self.workspace.missing.append((path, self.script.cite(line)))
+            is_there = os.path.lexists(self.script.path.parent / path)
+            return None if is_there else f"{path} from its own folder, and it is not there"
+        if self.workspace.is_known and (found := _COPIES_A_BARE_PATH.match(command)):
+            top = found[1].partition("/")[0]
+            is_there = self._is_a_folder(top) or any(seed.startswith(top) for seed in self.workspace.seeds)
+            return None if is_there else f"{found[1]} from the workspace, which lacks it"
+        return None
 
     def _follow(self, command: str, body: str | None, line: int) -> bool:
         """Whether the command was understood."""
@@ -99,8 +110,13 @@ class _ScriptReader:
         if found := _ECHO.fullmatch(command):
             seeds[found["path"]] = Seed(found["text"].replace("\\n", "\n"), self.script, line)
             return "$" not in found["text"]
+        self.variables.pop(command.partition("=")[0].strip(), None)
         if found := _FOLDER_VARIABLE.fullmatch(command):
-            self.variables.append(found[1])
+            self.variables[found[1]] = found[2].replace('"', "")
+            return True
+        if re.fullmatch(r"touch( \w[\w./-]*)+", command):
+            for path in command.split()[1:]:
+                seeds.setdefault(path, Seed("", self.script, line))
             return True
         if not command or command.startswith("#"):
             return True

@@ -1,0 +1,49 @@
+"""Evals that mistake a skill that the user types for one that the agent calls."""
+
+import re
+from collections.abc import Iterator
+
+from skilljudge.runs.loads import TYPED_COMMAND
+from skilljudge.suites.components import Component
+from skilljudge.workflows.audit.examined import Examined, Fault, demands, selects
+from skilljudge.workflows.audit.results import Citation
+from skilljudge.workflows.audit.rules.grader_parts import calls_of
+from skilljudge.workflows.audit.scope import Scope
+
+_SWITCHED_OFF = re.compile(r"""\A---\n(?:(?!---).*\n)*?(disable-model-invocation): *["']?true""", re.IGNORECASE)
+
+
+def leaves_no_call(examined: Examined) -> Iterator[Fault]:
+    typed, subject = TYPED_COMMAND.match(examined.case.prompt), examined.subject
+    if not (typed and subject and (skill := subject.named(typed[1], "skill"))):
+        return
+    called_by_it = [each for each in subject.offered if each is not skill and each.name in skill.text]
+    for grader in filter(demands, examined.case.graders):
+        for key, call in calls_of(grader, "tool"):
+            if selects(call, skill) and not any(selects(call, other) for other in called_by_it):
+                message = f"A typed command leaves no `Skill` call, so `{grader.name}` fails though the skill loads."
+                fix = "Use `type: skill_used` in graders/extra/, or drop it."
+                yield examined.fault(message, fix, examined.cite(grader, key))
+
+
+def never_fires(scope: Scope) -> Iterator[Fault]:
+    for skill, name, prompt, at in _meant_to_fire(scope):
+        file = scope.texts.of(skill.path)
+        is_typed = any(skill.is_named(word) for word in re.findall(r"(?<!\S)`?/([\w:-]+)", prompt))
+        if skill.kind == "skill" and not is_typed and (key := _SWITCHED_OFF.match(file.text)):
+            message = f"{skill.full_name} loads only when it is typed, and this prompt should fire it."
+            fix = f"Start the prompt with /{skill.full_name}, or remove `{key[1]}`."
+            yield Fault(name, message, fix, at, file.cite_at(key.start(1)))
+
+
+def _meant_to_fire(scope: Scope) -> Iterator[tuple[Component, str, str, Citation]]:
+    for examined in scope.cases:
+        # A grader that accepts any of several is content with another.
+        wanted = [component for component, should in examined.expects if should and component.kind == "skill"]
+        if len(wanted) == 1:
+            yield wanted[0], examined.case.name, examined.case.prompt, examined.cite()
+    for each in scope.trigger_sets:
+        subject = scope.subject_at(each.subject)
+        for query in (query for query in each.queries if query.should_trigger):
+            if subject and (skill := subject.named(query.skill or each.skill or "", "skill")):
+                yield skill, query.name, query.query, scope.cite_query(query, each)
