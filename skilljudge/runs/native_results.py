@@ -103,7 +103,9 @@ def _saved_run(attempt: NativeRun, trace: Path | None, warnings: list[str]) -> S
         if ending not in ("aborted", "broken"):
             ending, detail = "broken", f"{_DELETED}. {_KEEP}"
         return SavedRun(attempt.trace_path, ending=ending, ending_detail=detail)
-    run = replace(SavedRun.in_folder(trace.parent), trace=str(trace))
+    run = replace(
+        SavedRun.in_folder(trace.parent), trace=str(trace), kept_folder=Path(attempt.trace_path).parent.parent
+    )
     if trace.parent.name == "out":
         run = replace(run, workspace=kept_workspace(trace.parent.parent, warnings))
     return replace(run, ending=ending, ending_detail=detail) if ending else run

@@ -10,6 +10,7 @@ from skilljudge.errors import LoadError
 from skilljudge.files import StrPath, read_text
 from skilljudge.runs.file_history import FileHistory
 from skilljudge.runs.formats import read_transcript
+from skilljudge.runs.harness_faults import mock_fault, sandbox_fault
 from skilljudge.runs.record import RunRecord
 from skilljudge.runs.run import Arm, Run
 from skilljudge.runs.source import Source
@@ -44,6 +45,8 @@ class SavedRun:
     prompt_hash: str | None = None
     fixtures_hash: str | None = None
     is_redacted: bool = False
+    kept_folder: Path | None = None
+    """Where the native harness made it, if its result is what is being read."""
 
     @classmethod
     def in_folder(cls, folder: Path, id: str = "1", arm: Arm = "with", folders: tuple[str, ...] = ()) -> "SavedRun":
@@ -82,6 +85,8 @@ class SavedRun:
         if self.stopped_early and transcript.ending == "incomplete":
             transcript.end("completed")
             transcript.missing_calls = "The run was stopped as soon as it had shown whether the skill fires."
+        if self.kept_folder and (fault := sandbox_fault(transcript, self.kept_folder) or mock_fault(transcript)):
+            apply_ending(transcript, "incomplete", fault)  # Its verdicts can still be set beside the native ones.
         if self.ending:
             apply_ending(transcript, self.ending, self.ending_detail)
         run = Run(transcript, self.id, self.arm, self.trace, self.workspace, before)

@@ -249,6 +249,16 @@ def test_an_outage_or_a_failed_scaffold_is_an_error_and_no_fail(cli, claude, ser
     assert all(words in printed.out for words in ("no soil", "out of order", "plays the mock"))
 
 
+def test_what_a_mocks_model_cost_is_told(cli, claude, server):
+    write_case("mocked", "Get the ticket.", says=SAYS_DONE)
+    write_files({"evals/mocked/mocks/t/get.md": "---\ntype: agent\n---\nPlay a tracker."})
+    asks = agent_script(tool_use("ToolSearch", query="select:mcp__t__get"), tool_use("mcp__t__get"), "Done.")
+    dear = Reply("A ticket.", usage={"input_tokens": 200_000})
+    server.respond = lambda r: asks(r) if "Get the ticket." in r.text and r.body.get("tools") else dear
+    printed = cli("run", "evals", *ONCE)
+    assert (printed.code, printed.err.count("The model that plays the mocks cost $")) == (0, 1)
+
+
 def test_a_refused_key_stops_the_runs_and_names_the_fix(cli, claude, server):
     write_case(says=SAYS_DONE)
     server.respond = lambda request: HttpError(403, "not you", headers={"x-should-retry": "false"})

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import skilljudge as sj
+from skilljudge.runs.harness_faults import sandbox_fault
 from skilljudge.workflows.live.announcements import Announcements
-from skilljudge.workflows.live.harness_faults import sandbox_fault
 from tests.support.build import call, stream, write_files
 
 KEPT, OTHER = "  kept temp: /t/one", "  kept temp: /t/two"

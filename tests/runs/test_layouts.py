@@ -160,6 +160,19 @@ def test_a_native_result_gives_the_endings_that_its_traces_lack():
     assert "--keep-temp" in runs[3].ending_detail
 
 
+@pytest.mark.parametrize(
+    "failed",
+    [
+        call("Bash", "bwrap: No permissions to create new namespace", error=True),
+        call("mcp__t__get", "mock agent responder failed: overloaded", error=True),
+    ],
+)
+def test_a_native_run_whose_sandbox_or_mock_broke_is_no_failing_agent(failed):
+    write_files({"moved/claude-eval-x/out/trace.jsonl": stream(failed), "moved/claude-eval-x/home/cwd/other.txt": ""})
+    [run] = sj.replay(native_result({"tracePath": "/gone/claude-eval-x/out/trace.jsonl"})).cases[0].runs
+    assert (run.ending, run.outcome, run.verdicts[0].outcome) == ("incomplete", "error", "fail")
+
+
 def test_a_native_result_without_traces_names_the_flag_that_keeps_them(cli):
     printed = cli("replay", native_result({"tracePath": "/gone/claude-eval-z/out/trace.jsonl"}))
     assert (printed.code, "--keep-temp" in printed.err) == (2, True)

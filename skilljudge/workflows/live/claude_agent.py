@@ -28,6 +28,8 @@ async def make_runs(plan: Plan, subjects: Subjects, options: RunOptions, report:
             await harness.run(stage.root, arguments, collector.collect, collector.announced, collector.is_stopped)
         for tool in sorted(collector.tools_tried.intersection(withheld(options))):
             plan.warn(f"The agent tried {tool}, which was not granted. If it needs that, pass --allow-tools {tool}.")
+        if (mocks := sum(collector.mock_costs.values())) >= 0.005:
+            plan.warn(f"The model that plays the mocks cost ${mocks:,.2f}, which the agent's cost leaves out.")
         if collector.stopped:
             plan.warn(collector.stopped)
             return

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from skilljudge.runs.formats import read_transcript
+from skilljudge.runs.harness_faults import mock_fault, sandbox_fault
 from skilljudge.runs.native_results import NativeResult, NativeRun, kept_workspace
 from skilljudge.runs.run import Arm
 from skilljudge.runs.source import Source
 from skilljudge.runs.transcript import Transcript
 from skilljudge.runs.workspace import SavedWorkspace
 from skilljudge.workflows.live.harness import unseal
-from skilljudge.workflows.live.harness_faults import mock_fault, sandbox_fault
 from skilljudge.workflows.live.plan import AT_THE_COST_LIMIT, Plan, Slot
 
 Batch = dict[str, dict[Arm, list[Slot]]]
@@ -33,6 +33,8 @@ class Collector:
         self._early: dict[tuple[str, Arm, Path], tuple[Slot, NativeRun]] = {}
         self._finished = itertools.count(plan.saved + 1)
         self.tools_tried: set[str] = set()
+        self.mock_costs: dict[Path, float] = {}
+        """By run folder, what the harness paid beyond the agent's own cost."""
         self.stopped: str | None = None
         """Why no more runs are made."""
 
@@ -81,12 +83,16 @@ class Collector:
         transcript = read_transcript(Source(data))
         if fault := sandbox_fault(transcript, kept):
             ending, detail = "broken", fault
-            self.stopped = "No more runs were started, because the shell sandbox does not work."
+            self.stopped = (
+                "No more runs were started, because the shell sandbox does not work. Mend it, and use --resume."
+            )
         elif fault := mock_fault(transcript):
             ending, detail = "broken", fault
         elif not data and not ending:
             ending, detail = "broken", attempt.error
         self.tools_tried.update(call.tool for call in transcript.calls or ())
+        if attempt.cost_usd is not None and transcript.usage.cost_usd is not None:
+            self.mock_costs[slot.folder] = attempt.cost_usd - transcript.usage.cost_usd
         unseal(kept)
         folder, listing = kept_workspace(kept, []), self._listings / kept.name
         before = (

@@ -15,7 +15,7 @@ def mock_fault(transcript: Transcript) -> str | None:
     """Which mock's own model gave no answer."""
     for call in transcript.calls or ():
         if call.status == "failed" and (call.output or "").startswith("mock agent responder failed"):
-            return f"The model that plays the mock {call.tool} gave no answer. Make the run again with --resume."
+            return f"The model that plays the mock {call.tool} gave no answer. Make the run again."
     return None
 
 
@@ -26,13 +26,13 @@ def sandbox_fault(transcript: Transcript, kept: Path) -> str | None:
     if found := _DID_NOT_START.search(said):
         return (
             f"Claude Code's shell sandbox cannot start here ({found[0][:200]}) Run where bubblewrap may create user "
-            "namespaces, which most containers forbid, and use --resume."
+            "namespaces, which most containers forbid."
         )
     refusals = (line for line in said.splitlines() if "Read-only file system" in line)
     in_its_own_folder = any(kept.name in line or not _ABSOLUTE_PATH.search(line) for line in refusals)
     if in_its_own_folder and any(map(kept.is_relative_to, _SHARED_FOLDERS)):
         return (
             "Claude Code's shell sandbox made the workspace read-only. "
-            f"Set TMPDIR to a folder outside {', '.join(_SHARED_FOLDERS)}, and use --resume."
+            f"Set TMPDIR to a folder outside {', '.join(_SHARED_FOLDERS)}."
         )
     return None
