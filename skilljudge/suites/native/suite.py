@@ -40,7 +40,8 @@ def read_native(path: Path) -> Suite | None:
             findings.warnings += own.warnings
         else:
             # A warning is often the cause, as when no grader is left because none has frontmatter.
-            findings.problems += sorted(own.problems + own.warnings, key=lambda p: (p.path, p.line or 0))
+            warned = [each.under(each.rule or "load-warning") for each in own.warnings]
+            findings.problems += sorted(own.problems + warned, key=lambda p: (p.path, p.line or 0))
     _warn_of_repeated_names(cases, findings)
     warnings, problems = (tuple(dict.fromkeys(each)) for each in (findings.warnings, findings.problems))
     return Suite(tuple(cases), layout.root, layout.subject, warnings, problems)
