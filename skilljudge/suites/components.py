@@ -34,6 +34,8 @@ class Component:
     """The frontmatter's `name`."""
     is_typeable: bool = True
     """False with `user-invocable: false`."""
+    is_only_typed: bool = False
+    """True for a skill with `disable-model-invocation: true`, which loads with no call for a grader to count."""
 
     @property
     def full_name(self) -> str:
@@ -143,7 +145,8 @@ def _read(kind: Literal["skill", "agent"], path: Path, plugin: str | None, folde
     if plugin and path.name == SKILL_FILE:
         name = re.sub(r"[^\w:-]", "-", name, flags=re.ASCII)
     is_typeable = str(fields.get("user-invocable")).lower() != "false"
-    return Component(kind, name, plugin, path, description, when, text, declared or None, is_typeable)
+    is_only_typed = kind == "skill" and str(fields.get("disable-model-invocation")).lower() == "true"
+    return Component(kind, name, plugin, path, description, when, text, declared or None, is_typeable, is_only_typed)
 
 
 def _stem(path: Path) -> str:

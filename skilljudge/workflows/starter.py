@@ -15,7 +15,6 @@ from skilljudge.suites.names import slug
 from skilljudge.suites.plugin import read_plugin
 
 _NOT_CASES = ("results", "mocks")
-_ONLY_TYPED = re.compile(r"""^disable-model-invocation:\s*["']?true""", re.MULTILINE | re.IGNORECASE)
 _PROMPT = """\
 ---
 description: A starter case. Replace the prompt with a request that a real user would make.
@@ -96,7 +95,7 @@ def _new_folder(subject: Path, name: str) -> Path:
 
 def _files_for(component: Component | None) -> dict[str, str]:
     files = {"prompt.md": _PROMPT.format(request=_request(component), tool=_tool_for(component))}
-    if component and not _is_only_typed(component):
+    if component and not component.is_only_typed:
         files[f"graders/{component.kind}-fired.md"] = _loaded(component)
     return files | {"graders/makes-a-start.md": _ON_TOPIC, "examples/makes-a-start.yaml": _EXAMPLES}
 
@@ -105,14 +104,9 @@ def _request(component: Component | None) -> str:
     """Not from the description, which may speak of files that the empty workspace lacks."""
     if component is None:
         return "Suggest a name for a command-line tool that tidies logs."
-    if _is_only_typed(component):
+    if component.is_only_typed:
         return f"/{component.full_name} Show me what you do, on a small example that you make up."
     return f"Use the {component.name} {component.kind} on a small example that you make up."
-
-
-def _is_only_typed(component: Component) -> bool:
-    """Such a skill loads with no call for a grader to count."""
-    return component.kind == "skill" and bool(_ONLY_TYPED.search(component.text.partition("\n---")[0]))
 
 
 def _tool_for(component: Component | None) -> str:

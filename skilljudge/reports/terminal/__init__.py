@@ -5,7 +5,7 @@ from typing import IO, Any
 
 from skilljudge.models import Record
 from skilljudge.reports.outlines import outliner_of
-from skilljudge.reports.summary import summary_of, with_comparison
+from skilljudge.reports.summary import Summary, summary_of, with_comparison
 from skilljudge.reports.terminal.calibration import print_calibration
 from skilljudge.reports.terminal.outlined import print_outline
 from skilljudge.reports.terminal.page import Page, badge
@@ -29,15 +29,22 @@ _PRINTERS: dict[type, Callable[[Any, Page], None]] = {
 
 
 def print_result(result: Record, stream: IO[str], *, verbose: bool) -> None:
-    """The details, and then the one-line summary."""
+    """The details, and then the one-line summary. An audit opens with it, and closes with what to repair first."""
     page = Page(stream, verbose=verbose)
     for part in with_comparison(result):
         if part is not result:
             page.heading("Against the baseline")
+        summary, leads = summary_of(part), getattr(part, "kind", None) == "audit"
+        if summary and leads:
+            _print_summary(summary, page)
         if printer := _PRINTERS.get(type(part)):
             printer(part, page)
         elif outliner := outliner_of(part):
             print_outline(outliner.outline(part), page)
-        if summary := summary_of(part):
+        if summary and not leads:
             page.line()
-            page.line(badge(summary.outcome, summary.label), "  ", one_line(summary.text))
+            _print_summary(summary, page)
+
+
+def _print_summary(summary: Summary, page: Page) -> None:
+    page.line(badge(summary.outcome, summary.label), "  ", one_line(summary.text))

@@ -10,7 +10,7 @@ from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.rules.grader_parts import calls_of
 from skilljudge.workflows.audit.scope import Scope
 
-_SWITCHED_OFF = re.compile(r"""\A---\n(?:(?!---).*\n)*?(disable-model-invocation): *["']?true""", re.IGNORECASE)
+_KEY = "disable-model-invocation"
 
 
 def leaves_no_call(examined: Examined) -> Iterator[Fault]:
@@ -30,10 +30,10 @@ def never_fires(scope: Scope) -> Iterator[Fault]:
     for skill, name, prompt, at in _meant_to_fire(scope):
         file = scope.texts.of(skill.path)
         is_typed = any(skill.is_named(word) for word in re.findall(r"(?<!\S)`?/([\w:-]+)", prompt))
-        if skill.kind == "skill" and not is_typed and (key := _SWITCHED_OFF.match(file.text)):
+        if skill.is_only_typed and not is_typed:
             message = f"{skill.full_name} loads only when it is typed, and this prompt should fire it."
-            fix = f"Start the prompt with /{skill.full_name}, or remove `{key[1]}`."
-            yield Fault(name, message, fix, at, file.cite_at(key.start(1)))
+            fix = f"Start the prompt with /{skill.full_name}, or remove `{_KEY}`."
+            yield Fault(name, message, fix, at, file.cite_at(file.text.find(_KEY)))
 
 
 def _meant_to_fire(scope: Scope) -> Iterator[tuple[Component, str, str, Citation]]:
