@@ -40,6 +40,8 @@ _USUAL_NAMES: dict[str, Format] = {"evals.json": "skill-creator", "tests.json": 
 _TELLING_KEYS: dict[str, Format] = {"promptFile": "skillwalker", "should_trigger": "triggers", "evals": "skill-creator"}
 _LIST_KEYS = ("evals", "cases", "test_cases", "queries", "scenarios")
 _SKIPPED = ("results", "examples", "node_modules")
+_OUR_DOCUMENTS = ("replay", "run", "suite")
+"""The kinds of skilljudge's own output that list cases with their prompts."""
 _USUAL_KEYS = {
     key.replace("_", ""): key
     for key in (
@@ -149,6 +151,8 @@ def _of_json(path: Path, text: str) -> Format | None:
             return _by_name(path)
         told = (kind for key, kind in _TELLING_KEYS.items() if f'"{key}":' in text)
         return _by_name(path) or next(told, None)
+    if isinstance(value, dict) and "schema_version" in value and value.get("kind") in _OUR_DOCUMENTS:
+        return None
     if isinstance(value, dict) and _is_skillwalker(value):
         return "skillwalker"
     if separate_lists(value):

@@ -112,6 +112,12 @@ def test_help_is_found_in_the_usual_ways(cli):
         assert cli("help", name).out.startswith(f"usage: skilljudge {name} ")
 
 
+def test_a_report_saved_beside_an_evals_file_is_not_taken_for_a_suite(cli):
+    write_files({"greeter/evals/mine.json": json.dumps([{"prompt": "Hi", "expectations": ["Greets."]}])})
+    shutil.copy("saved/result.json", "greeter/evals/baseline.json")
+    assert [case["prompt"] for case in cli("show", "greeter", "--json").json["cases"]] == ["Hi"]
+
+
 def test_show_opens_the_result_in_a_folder(cli):
     assert json.loads(cli("show", "saved", "--json").out)["kind"] == "replay"
 
