@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -30,10 +30,21 @@ class Text:
 
     path: Path
     text: str
+    _searched: dict[str, bool] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def folded(self) -> str:
         return folded(self.text)
+
+    @cached_property
+    def casefolded(self) -> "Text":
+        return Text(self.path, self.text.casefold())
+
+    def matches(self, pattern: str) -> bool:
+        """Remembered, since every case of a suite asks the same of its subject."""
+        if pattern not in self._searched:
+            self._searched[pattern] = re.search(pattern, self.text) is not None
+        return self._searched[pattern]
 
     def line(self, number: int) -> str:
         lines = self.text.split("\n", number)

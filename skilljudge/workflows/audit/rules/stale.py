@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from skilljudge.graders.file_exists import FileExists
 from skilljudge.graders.regex import Regex
@@ -13,6 +13,7 @@ from skilljudge.workflows.audit.examined import Examined, Fault, demands
 from skilljudge.workflows.audit.results import Citation
 from skilljudge.workflows.audit.rules.sentences import assertions_in
 from skilljudge.workflows.audit.subject_text import SubjectText
+from skilljudge.workflows.audit.texts import Text
 
 _QUOTED = re.compile(r'"([^"\n]{6,120})"|“([^”\n]{6,120})”|`([^`\n]{6,120})`|(?<!\w)\'([^\'\n]{6,120})\'(?!\w)')
 _WORDING = re.compile(r"#+ [^\W\d][\w -]+|[^\W\d_]+([ -][^\W\d_]+)+[.:]?|[^\W\d_]{4,}:|[A-Z_]{6,}")
@@ -45,25 +46,34 @@ def threshold_out_of_reach(examined: Examined) -> Iterator[Fault]:
 def _is_asked_for(examined: Examined, subject: SubjectText, path: str | None) -> bool:
     if path is None or path in examined.inputs or subject.says(path):
         return True
-    file, prompt = PurePosixPath(path), examined.case.prompt
-    orders = "\n".join([prompt, *(each.text for each in subject.instructions)])
-    texts = [orders, *(each.text for each in examined.fixtures)]
-    templated = re.compile(rf"{_PLACEHOLDER}[\w-]*{re.escape(file.suffix)}\b")
-    is_its_folder_alone = file.parent.name and re.search(rf"\b{re.escape(file.parent.name)}/(?![\w-]|\.\w)", orders)
-    if is_its_folder_alone or any(map(templated.search, texts)):
+    file, prompt = PurePosixPath(path), Text(Path(), examined.case.prompt)
+    orders = [prompt, *subject.instructions]
+    texts = [*orders, *examined.fixtures]
+    folder = file.parent.name
+    is_its_folder_alone = folder and _match(_having(f"{folder}/", orders), rf"\b{re.escape(folder)}/(?![\w-]|\.\w)")
+    if is_its_folder_alone or _match(texts, rf"{_PLACEHOLDER}[\w-]*{re.escape(file.suffix)}\b"):
         return True
-    if not file.stem.islower() and file.stem in orders and file.name not in orders:  # As in "add a README".
+    if not file.stem.islower() and _having(file.stem, orders) and not _having(file.name, orders):  # "Add a README".
         return True
-    return _is_named(PurePosixPath(path.casefold()), "\n".join(texts).casefold(), prompt.casefold())
+    return _is_named(PurePosixPath(path.casefold()), [each.casefolded for each in texts], prompt.casefolded)
 
 
-def _is_named(file: PurePosixPath, text: str, prompt: str) -> bool:
+def _is_named(file: PurePosixPath, texts: list[Text], prompt: Text) -> bool:
     """An order to "write the report to out/review.md" names neither report.md nor docs/review.md."""
-    if file.name in text:
-        return file.parent.name in text or not re.search(rf"(?<![\w$/])[\w-]+/{re.escape(file.name)}", text)
+    if naming := _having(file.name, texts):
+        in_a_folder = rf"(?<![\w$/])[\w-]+/{re.escape(file.name)}"
+        return bool(_having(file.parent.name, texts)) or not _match(naming, in_a_folder)
     another = rf"\b(write|save|create)\b[^\n]{{0,80}}\w{re.escape(file.suffix)}\b"
-    is_only_a_word = file.stem.isalpha() and file.stem not in prompt and re.search(another, text)
-    return file.stem in text and not is_only_a_word
+    is_only_a_word = file.stem.isalpha() and file.stem not in prompt.text and _match(texts, another)
+    return bool(_having(file.stem, texts)) and not is_only_a_word
+
+
+def _having(passage: str, texts: list[Text]) -> list[Text]:
+    return [each for each in texts if passage in each.text]
+
+
+def _match(texts: list[Text], pattern: str) -> bool:
+    return any(each.matches(pattern) for each in texts)
 
 
 def stale_quote(examined: Examined) -> Iterator[Fault]:
