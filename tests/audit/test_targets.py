@@ -28,6 +28,23 @@ def test_a_skill_by_name_has_its_profile_and_only_its_evals(plugin):
     assert (audit("shipit:draft-notes").outcome, audit("shipit:triage").outcome) == ("pass", "fail")
 
 
+@pytest.mark.parametrize(
+    ("mention", "has_its_own", "owners"),
+    [
+        ("references/house-style.md", True, ["triage"]),
+        ("../draft-notes/references/house-style.md", True, ["draft-notes", "triage"]),
+        ("references/house-style.md in the other skill", False, ["draft-notes"]),
+    ],
+)
+def test_a_siblings_file_of_the_same_name_is_a_reference_only_if_meant(plugin, mention, has_its_own, owners):
+    skill = "skills/triage/SKILL.md"
+    write_files({skill: f"{FILES[skill]}Read {mention}.\n"}, plugin)
+    if has_its_own:
+        write_files({"skills/triage/references/house-style.md": "Be brief.\n"}, plugin)
+    (profile,) = audit("shipit:triage").profiles
+    assert sorted(Path(path).parts[-3] for path in profile.references if path.endswith("house-style.md")) == owners
+
+
 @pytest.mark.parametrize(("name", "kind"), [("triage", "skill"), ("fact-checker", "agent")])
 def test_a_name_means_the_skill_first_and_then_the_agent(plugin, name, kind):
     write_files({"agents/triage.md": "Sort it."}, plugin)

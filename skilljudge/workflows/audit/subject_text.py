@@ -68,10 +68,17 @@ class SubjectText:
     def _find_references(self, component: Component) -> list[Text]:
         home = component.path.parent.resolve() if component.path.name == SKILL_FILE else None
         others = {each.path.resolve() for each in self.offered}
+        skill_folders = {path.parent for path in others if path.name == SKILL_FILE}
 
         def belongs(file: Text) -> bool:
-            is_at_home = home is not None and file.path.resolve().is_relative_to(home)
-            return is_at_home or "/".join(file.path.parts[-2:]) in component.text
+            path, tail = file.path.resolve(), "/".join(file.path.parts[-2:])
+            if home is not None and path.is_relative_to(home):
+                return True
+            if tail not in component.text:
+                return False
+            # Skills often each have a references/style.md, and then mean their own.
+            is_a_namesake = home is not None and (home / tail).is_file() and path.parent.parent in skill_folders
+            return not is_a_namesake or f"{path.parent.parent.name}/{tail}" in component.text
 
         documents = (file for file in self.instructions if file.path.suffix.lower() in (".md", ".txt"))
         return [file for file in documents if file.path.resolve() not in others and belongs(file)]
