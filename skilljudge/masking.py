@@ -12,7 +12,7 @@ MASKED_NOTICE = f"Credentials are masked in what is shown and saved: {MASK} stan
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|SECRET(?:_KEY)?|TOKEN|PASSWORD|BEDROCK)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
-_LONGEST_KEY, _LONGEST_PRIVATE_KEY = 512, 8192
+_LONGEST_KEY = 8192
 """How far around an excerpt to look for a key that it cuts."""
 
 
@@ -68,10 +68,8 @@ def holds_secret(text: str) -> bool:
 def masked_slice(text: str, start: int, end: int) -> str:
     """`text[start:end]` with each credential replaced, even one that lies only partly within it."""
     values = _ENVIRONMENT.secrets()
-    reach = max(_LONGEST_KEY, *map(len, values)) if values else _LONGEST_KEY
-    private_key = text.find("-----BEGIN ", max(start - _LONGEST_PRIVATE_KEY, 0), start)
-    offset = max(start - reach if private_key < 0 else min(private_key, start - reach), 0)
-    if not (spans := _spans(text[offset : end + reach], values)):
+    offset, stop = _surroundings(text, start, end, values)
+    if not (spans := _spans(text[offset:stop], values)):
         return text[start:end]
     pieces, at = list[str](), start
     for first, last in sorted(spans):
@@ -81,6 +79,16 @@ def masked_slice(text: str, start: int, end: int) -> str:
                 pieces += [text[at:first], MASK]
             at = last
     return "".join([*pieces, text[at:end]])
+
+
+def _surroundings(text: str, start: int, end: int, values: frozenset[str]) -> tuple[int, int]:
+    """The part of the text that holds every credential which touches `text[start:end]`."""
+    first, last = max(start - _LONGEST_KEY, 0), end + _LONGEST_KEY
+    if text.find("-----BEGIN ", first, end + len("-----BEGIN ")) < 0:  # No other shape of key holds a space.
+        after = text.find(" ", end, last)
+        first, last = max(text.rfind(" ", first, start), first), last if after < 0 else after
+    longest = max(map(len, values)) if values else 0
+    return max(min(first, start - longest), 0), max(last, end + longest)
 
 
 def _spans(text: str, values: frozenset[str]) -> list[tuple[int, int]]:

@@ -70,6 +70,17 @@ def test_no_slice_holds_a_part_of_a_secret(monkeypatch):
         assert set(masked_slice(text, start, end).replace(MASK, "")) <= set(". ")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slice_is_masked_as_the_whole_text_would_be(monkeypatch, seed):
+    monkeypatch.setenv("DB_PASSWORD", "two long words")
+    pem = f"-----BEGIN RSA PRIVATE KEY-----\n{'Q7' * 32}\n{'Q7' * 32}\nQ7==\n-----END RSA PRIVATE KEY-----"
+    chance, secrets = random.Random(seed), [KEY, "sk-proj-" + CORE * 200, "two long words", *[pem][:seed]]
+    text = ".".join(chance.choice([" ", ".", "\n", ". .", *secrets]) for _ in range(20))
+    for _ in range(300):
+        start = chance.randrange(len(text))
+        assert set(masked_slice(text, start, start + chance.randrange(200)).replace(MASK, "")) <= set(". \n")
+
+
 @pytest.mark.parametrize("ending", ["json", "html", "md", "xml"])
 def test_a_report_on_a_leak_fails_it_and_does_not_repeat_it(ending):
     suite_and_leak()
