@@ -13,8 +13,8 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.judged.criteria import Criterion
 from skilljudge.graders.judged.penalties import reversed_votes
 from skilljudge.graders.judged.sections import targets_in
+from skilljudge.graders.judged.stand_ins import with_stand_ins
 from skilljudge.graders.targets.evidence import File, Glob
-from skilljudge.graders.targets.masked import with_stand_ins
 from skilljudge.graders.verdict import CriterionVerdict, Verdict
 from skilljudge.judges.question import Question
 from skilljudge.judges.vote import CANNOT_TELL

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol, cast
 from skilljudge.engine.results.base import Result
 from skilljudge.engine.results.comparison import Comparison
 from skilljudge.engine.results.replay import ReplayResult
-from skilljudge.engine.results.triggers import TriggerResult
 from skilljudge.reports.blocks import Block, JUnitCase, View
 
 _MODULES = {"run": "replay", "calibrate": "calibration", "compare": "comparison"}
@@ -46,9 +45,7 @@ def problems_of(result: Result) -> tuple[str, ...]:
 
 def with_comparison(result: Result) -> list[Result]:
     """The result, and then its comparison with a baseline, if it has one."""
-    if isinstance(result, ReplayResult | TriggerResult) and result.comparison:
-        return [result, result.comparison]
-    return [result]
+    return [result, comparison] if (comparison := getattr(result, "comparison", None)) else [result]
 
 
 def warnings_of(result: Result) -> list[str]:
