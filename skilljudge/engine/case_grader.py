@@ -79,7 +79,7 @@ class CaseGrader:
 
     def start_checks(self, run: Run, *, skip_judged: bool) -> list[Verdict | PendingVerdict]:
         """Call the deterministic graders. With `skip_judged`, the judged ones get a `skipped` verdict."""
-        return [self._check(each, run) for each in self._graders_for(run) if skip_judged or not each.asks_a_judge]
+        return [self.check(each, run) for each in self.graders_for(run) if skip_judged or not each.asks_a_judge]
 
     async def finish_checks(self, run: Run, started: Sequence[Verdict | PendingVerdict]) -> list[Verdict]:
         """Await the async graders together, on the current loop."""
@@ -102,7 +102,7 @@ class CaseGrader:
             except Exception as error:
                 return self._labelled(grader, _verdict_for(error))
 
-        return await gather([ask(each) for each in self._graders_for(run) if isinstance(each, JudgedGrader)])
+        return await gather([ask(each) for each in self.graders_for(run) if isinstance(each, JudgedGrader)])
 
     def score(self, run: Run, verdicts: Sequence[Verdict], provenance: Provenance | None) -> RunResult:
         score = score_run(verdicts, run.ending)
@@ -135,14 +135,14 @@ class CaseGrader:
     def _unscored(self) -> frozenset[str | None]:
         return subject_indicators(self.case.graders, self.context) if self.two_arms else frozenset()
 
-    def _graders_for(self, run: Run) -> Sequence[Grader]:
+    def graders_for(self, run: Run) -> Sequence[Grader]:
         if run.ending in ("broken", "aborted"):
             return ()
         if run.arm == "without":
             return [grader for grader in self.case.graders if grader.name not in self._unscored]
         return self.case.graders
 
-    def _check(self, grader: Grader, run: Run) -> Verdict | PendingVerdict:
+    def check(self, grader: Grader, run: Run) -> Verdict | PendingVerdict:
         if grader.runs_a_program and not self.allow_commands:
             why = f"This grader runs a program. Pass {option('allow_commands', True)}."
             return self._labelled(grader, Verdict.error("commands_not_allowed", why))

@@ -17,19 +17,19 @@ from pydantic import TypeAdapter
 from skilljudge.concurrency import results_in_order
 from skilljudge.engine.results.replay import CaseResult, ReplayResult, RunResult
 from skilljudge.engine.results.summary import Summary
-from skilljudge.engine.tasks import CheckedRun, GradingTask
+from skilljudge.engine.tasks import CheckedRun, GradingTask, grade_in_batches
 from skilljudge.errors import GradingError
+from skilljudge.files import MEGABYTE
 from skilljudge.graders.registry import is_built_in
 from skilljudge.runs.storage.saved import SavedRun
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
 Result = TypeVar("Result")
 
 _CHUNK_SIZE = 40
 _FORKED_CHUNK_SIZE = 16
-"""Small, because this process has nothing to do while a worker finishes the last three that it has taken."""
 _CHECKED_CHUNKS_AHEAD = 8
 """These hold whole transcripts until the judge has seen them."""
 _RUNS_WORTH_A_POOL = 400
@@ -78,24 +78,24 @@ def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[li
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    _inherited_chunks[:] = _chunks(tasks, _FORKED_CHUNK_SIZE)
+    _inherited_chunks[:] = _shrinking_chunks(tasks, processes)
     result_list = _result_list()  # Built before the fork, so that it is built once.
     gc.freeze()  # Otherwise each collection, in any of the processes, would touch and so copy the shared memory.
+    # Once it has freed a block this large, glibc stops handing each batch's memory back to the system: see mallopt(3).
+    bytes(4 * MEGABYTE)
     earlier_children = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes - 1, multiprocessing.get_context("fork"), initializer=_start_worker)
     try:
-        futures = deque(pool.submit(_grade_inherited_chunk, number) for number in range(len(_inherited_chunks)))
+        futures = [pool.submit(_grade_inherited_chunk, number) for number in range(len(_inherited_chunks))]
         for model in (CaseResult, ReplayResult, Summary):
             model.model_rebuild()  # Now, while the workers are busy, and not at the end, when they are idle.
-        graded_here: list[list[RunResult]] = []
-        while futures:
-            # This process takes chunks from the far end while it waits, as its own results need no copying.
-            if not futures[0].done() and futures[-1].cancel():
-                futures.pop()
-                graded_here.append([task.grade_without_judge() for task in _inherited_chunks[-1 - len(graded_here)]])
-            else:
-                yield result_list.validate_json(futures.popleft().result())
-        yield from reversed(graded_here)
+        taken: deque[list[RunResult] | Future[bytes]] = deque()
+        for chunk, future in zip(_inherited_chunks, futures, strict=True):
+            # This process grades each chunk that no worker has taken yet.
+            taken.append(list(grade_in_batches(chunk)) if future.cancel() else future)
+            while taken and (isinstance(taken[0], list) or taken[0].done() or future is futures[-1]):
+                first = taken.popleft()
+                yield first if isinstance(first, list) else result_list.validate_json(first.result())
     except BaseException:
         for worker in set(multiprocessing.active_children()) - earlier_children:
             worker.kill()  # Otherwise Ctrl-C would wait for the chunks that have started.
@@ -119,7 +119,7 @@ def _start_worker() -> None:
 
 
 def _grade_inherited_chunk(number: int) -> bytes:
-    return _result_list().dump_json([task.grade_without_judge() for task in _inherited_chunks[number]])
+    return _result_list().dump_json(list(grade_in_batches(_inherited_chunks[number])))
 
 
 class _Chunk:
@@ -161,8 +161,17 @@ def _check_chunk(chunk: _Chunk) -> list[CheckedRun]:
     return [task.check() for task in chunk.tasks()]
 
 
-def _chunks(tasks: Sequence[GradingTask], size: int = _CHUNK_SIZE) -> list[Sequence[GradingTask]]:
-    return [tasks[start : start + size] for start in range(0, len(tasks), size)]
+def _chunks(tasks: Sequence[GradingTask]) -> list[Sequence[GradingTask]]:
+    return [tasks[start : start + _CHUNK_SIZE] for start in range(0, len(tasks), _CHUNK_SIZE)]
+
+
+def _shrinking_chunks(tasks: Sequence[GradingTask], processes: int) -> Iterator[Sequence[GradingTask]]:
+    """A worker takes up to three chunks ahead. The last are small, so that the processes finish together."""
+    start = 0
+    while start < len(tasks):
+        size = min(max((len(tasks) - start) // (3 * processes), 4), _FORKED_CHUNK_SIZE)
+        yield tasks[start : start + size]
+        start += size
 
 
 def _current_folder() -> Path | None:

@@ -79,12 +79,16 @@ class _Emitter:
                 inside = self.write(body, backward)
                 return f"(?P<g{number}>{inside})" if number in self.referenced else inside
             case Repeat(body):
-                skip = f"{self._set(passed)}*+" if (passed := _skippable(node, following)) else ""
+                skip = self._skip(passed) if (passed := _skippable(node, following)) else ""
                 return f"{skip}(?:{self.write(body, backward)}{skip}){_quantifier(node)}"
             case Look(body, behind, negative):
                 return f"(?{'<' * behind}{'!' if negative else '='}{self.write(body, behind)})"
             case Backreference(number):
                 return f"(?(g{number})(?P=g{number}))"
+
+    def _skip(self, members: CharSet) -> str:
+        """Ignoring case would add nothing to the set, and would slow the scan."""
+        return f"(?-i:{_write_set(members, self.properties, False)}*+)"
 
     def _set(self, members: CharSet) -> str:
         return _write_set(members, self.properties, self.caseless)

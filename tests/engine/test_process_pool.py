@@ -60,6 +60,16 @@ def test_the_result_is_that_of_the_library(action):
     assert workers()
 
 
+def test_runs_that_differ_in_size_graders_and_ending_keep_their_own_verdicts():
+    write_case("part", bye=grader_file("Bye", type="regex"), hello=grader_file("Hello", type="regex"))
+    replies = ["Bye", "Hello" + " again" * 200_000, "Bye Hello"]
+    write_files({f"runs/part/{n}.jsonl": stream(reply=replies[n % 3]) for n in range(20)})
+    write_files({f"runs/{case}/5.jsonl": "not JSON" for case in ("greet", "part")})
+    with start("None") as process:
+        assert json.load(process.stdout) == sj.replay("evals", "runs").model_dump(mode="json")
+    assert workers()
+
+
 @pytest.mark.parametrize(("number", "pause"), [(signal.SIGINT, 600), (getattr(signal, "SIGKILL", None), 1)])
 def test_stopping_the_command_leaves_no_worker_behind(number, pause):
     with start(f"time.sleep({pause})") as process:
