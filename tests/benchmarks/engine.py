@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import statistics
 import sys
 import tempfile
 import time
@@ -12,7 +11,7 @@ from tests.benchmarks.measure import measure, report
 from tests.support.claude_cli import DUMMY_KEY
 from tests.support.model_server import ModelServer, verdict
 
-CALLS, ROUNDS, CONCURRENCY = 200, 5, 8
+CALLS, ROUNDS, CONCURRENCY = 200, 15, 8
 REPLY = "Hello, guest {}. " + "Here are the notes that you asked for. " * 25
 
 
@@ -53,10 +52,12 @@ def cpu_ratios():
         "replay": replayed,
     }
     with sj.Engine(votes=1, concurrency=CONCURRENCY) as engine:
-        rounds = [{name: cpu_time(form) / cpu_time(bare) for name, form in forms.items()} for _ in range(ROUNDS + 1)]
+        rounds = [{name: (cpu_time(form), cpu_time(bare)) for name, form in forms.items()} for _ in range(ROUNDS + 1)]
     if engine.tally.cached:
         raise RuntimeError("some calls were not made")
-    print(json.dumps({name: statistics.median(each[name] for each in rounds[1:]) for name in forms}))
+    # Totals, because a full garbage collection adds a fifth to the round that it lands in. A median may miss them all.
+    totals = {name: [sum(each[name][side] for each in rounds[1:]) for side in (0, 1)] for name in forms}
+    print(json.dumps({name: ours / theirs for name, (ours, theirs) in totals.items()}))
 
 
 def grade_many(runs):
