@@ -106,7 +106,7 @@ class SharedRecord(Record):
     @model_validator(mode="after")
     def _mask_credentials(self) -> Self:
         has_secret = has_mask = False
-        for text in _texts_in(self):
+        for text in texts_in(self):
             has_secret, has_mask = has_secret or holds_secret(text), has_mask or MASK in text
         if has_secret:
             self.__dict__.update(masked(self).__dict__)
@@ -118,7 +118,7 @@ class SharedRecord(Record):
         return self
 
 
-def _texts_in(record: Record) -> Iterator[str]:
+def texts_in(record: Record) -> Iterator[str]:
     """Each distinct text in the record, joined in batches. Most repeat, so that is far less than its JSON."""
     texts: set[str] = set()
     pending: list[Iterable[Any]] = [record.__dict__.values()]

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import tenacity
 
 from skilljudge.judges.vote import Vote
-from skilljudge.models import masked
+from skilljudge.masking import holds_secret
+from skilljudge.models import masked, texts_in
 from skilljudge.wording import option
 
 FILE_NAME = "verdicts.sqlite"
@@ -68,7 +69,8 @@ class VerdictCache:
 
     def store(self, key: str, number: int, vote: Vote) -> None:
         if vote.is_answer:
-            row = (key, self._endpoint, number, masked(vote).model_dump_json())
+            kept = masked(vote) if any(map(holds_secret, texts_in(vote))) else vote
+            row = (key, self._endpoint, number, kept.model_dump_json())
             self._write("INSERT OR REPLACE INTO votes VALUES (?, ?, ?, ?)", [row])
 
     def batch_of(self, key: str, number: int) -> str | None:

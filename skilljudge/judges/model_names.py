@@ -1,5 +1,6 @@
 """What a model's name says about the model, however a server spells it."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -58,6 +59,7 @@ def parse_model_name(name: str) -> ModelName | None:
     )
 
 
+@functools.lru_cache(maxsize=64)
 def are_different_models(asked: str, answered: str) -> bool:
     """Whether the names show two models. A name that does not say which model it is may stand for any."""
     ours, theirs = parse_model_name(asked), parse_model_name(answered)

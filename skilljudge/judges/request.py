@@ -117,7 +117,11 @@ class JudgeRequest:
     def verdicts(self) -> list[str]:
         """The verdicts that the judge may give."""
         offered = ["pass", "partial", "fail"] if self.question.allows_partial else ["pass", "fail"]
-        return [*offered, CANNOT_TELL] if _gaps(self.question, self.cuts) else offered
+        return [*offered, CANNOT_TELL] if self._has_gaps else offered
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return bool(_gaps(self.question, self.cuts))
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -132,8 +136,12 @@ class JudgeRequest:
         return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
 
     @cached_property
+    def _prefix(self) -> list[str | Image]:
+        return [self.system, json.dumps(self.schema), *self.exhibits]
+
+    @cached_property
     def prefix_digest(self) -> str:
-        return digest([self.system, json.dumps(self.schema), *self.exhibits])
+        return digest(self._prefix)
 
     @cached_property
     def digest(self) -> str:
@@ -143,7 +151,7 @@ class JudgeRequest:
     @cached_property
     def tokens(self) -> int:
         """An estimate of its length."""
-        return estimate_tokens([self.system, json.dumps(self.schema), *self.exhibits, self.closing])
+        return estimate_tokens([*self._prefix, self.closing])
 
 
 def digest(parts: Iterable[str | Image]) -> str:

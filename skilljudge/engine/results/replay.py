@@ -16,7 +16,17 @@ from skilljudge.engine.scoring import Score, credit_of_run, mean, outcome_of, ov
 from skilljudge.graders.verdict import Verdict
 from skilljudge.judges.tally import JudgeTally
 from skilljudge.masking import MASK, MASKED_NOTICE, holds_secret, mask, masked_slice
-from skilljudge.models import Outcome, PathText, Record, Text, masked, optional, portable_path, without_surrogates
+from skilljudge.models import (
+    Outcome,
+    PathText,
+    Record,
+    Text,
+    masked,
+    optional,
+    portable_path,
+    texts_in,
+    without_surrogates,
+)
 from skilljudge.runs.run import Arm, Run
 from skilljudge.runs.transcript import Ending
 from skilljudge.suites.case import Case
@@ -111,7 +121,7 @@ class RunResult(ScoredResult, ShownInNotebook):
 
     def with_credentials_masked(self) -> "RunResult":
         """For a result that stands alone. One within a `Result` is masked with the rest of it."""
-        text = self.model_dump_json()
+        text = "\0".join(texts_in(self))
         result: RunResult = masked(self) if holds_secret(text) else self
         return result.with_warnings([MASKED_NOTICE]) if result is not self or MASK in text else result
 
