@@ -52,7 +52,8 @@ def test_each_plugins_cases_are_checked_against_that_plugin():
     write_plugin("b", "part", expects="greet")
     result = sj.audit("repo")
     assert breaks(result) == [("missing-skill", "repo/plugins/b/evals/one/graders/g.md")]
-    assert {*result.findings} == {*sj.audit("repo/plugins/a").findings, *sj.audit("repo/plugins/b").findings}
+    whole, a, b = (sj.audit(f"repo/{each}", ignore=["lopsided"]).findings for each in ("", "plugins/a", "plugins/b"))
+    assert {*whole} == {*a, *b}
     assert [each.name for each in result.profiles] == ["a:greet", "b:part"]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -45,10 +46,10 @@ class Component:
     def full_name(self) -> str:
         return f"{self.plugin}:{self.name}" if self.plugin else self.name
 
-    @property
-    def spellings(self) -> set[str]:
+    @cached_property
+    def spellings(self) -> frozenset[str]:
         """Its names without the plugin's: the one that is listed, the one that it declares, and its file's."""
-        return {self.name, self.declared_name or self.name, _stem(self.path)}
+        return frozenset({self.name, self.declared_name or self.name, _stem(self.path)})
 
     def is_named(self, name: str) -> bool:
         name = name.removeprefix("/")

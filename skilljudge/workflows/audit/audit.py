@@ -1,7 +1,7 @@
 """`audit`: say when the evals are at fault, before any run is paid for. It edits nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -91,7 +91,7 @@ class _Audit:
             self._about = About.today(evals.where, evals.subject, skill=evals.focus.full_name if evals.focus else None)
             fingerprinter = Fingerprinter(self._about, self._scope.texts)
             self._selection = Selection(self._scope, options.get("cases", ()), baseline, fingerprinter)
-            self._proven = list(dict.fromkeys(_findings_by_subject(self._scope, self._keeps)))
+            self._proven = offline_findings(self._scope, "note", self._keeps)
             self._is_empty = not self._scope.size and not self._scope.problems
             self._profiles = tuple(each for part in self._scope.parts for each in part.profiles)
 
@@ -174,12 +174,6 @@ class _Audit:
         if self._is_dry_run:
             return f"The offline rules found nothing {'new' if is_compared else 'wrong'} in {cases}."
         return f"Nothing new was found in {cases}." if is_compared else f"Nothing was found wrong in {cases}."
-
-
-def _findings_by_subject(scope: Scope, keep: Callable[[Finding], bool]) -> Iterator[Finding]:
-    """Whoever runs a copy meets its breaks too. The lesser findings are given once, for the original."""
-    for part in scope.parts:
-        yield from offline_findings(part, "breaks" if scope.is_copy(part) else "note", keep)
 
 
 def _most_severe_first(finding: Finding) -> tuple[int, bool, int]:

@@ -1,5 +1,6 @@
 """A case as the rules look at it: with its subject, its fixtures and the places of its parts."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Iterator
@@ -133,7 +134,7 @@ class CaseUnderAudit:
     def lacks_fixtures(self) -> bool:
         case = self.case
         named = [case.scaffold_script, case.history_file, *case.add_dirs, *case.input_files.values()]
-        return any(not self.case.locate(path).exists() for path in named if path)
+        return any(not os.path.exists(self.case.locate(path)) for path in named if path)  # noqa: PTH110
 
     @cached_property
     def fixtures(self) -> list[SourceFile]:

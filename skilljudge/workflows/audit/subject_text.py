@@ -1,7 +1,7 @@
 """A subject's skills and agents, with the files that they refer to."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class SubjectText:
     @cached_property
     def offered(self) -> list[Component]:
         """The skills and agents under test, and the others in the same plugin."""
-        return components_of(self.folder)
+        return [*map(_as_installed, components_of(self.folder))]
 
     @cached_property
     def plugin(self) -> Plugin | None:
@@ -120,6 +120,12 @@ class SubjectText:
             agents=tuple(agent.full_name for agent in self.dispatched(component)),
             siblings=tuple(e.full_name for e in self.offered if e.kind == component.kind and e.path != component.path),
         )
+
+
+def _as_installed(component: Component) -> Component:
+    """A clone's folder may have any name, so a skill that is a whole repository goes by the one that it declares."""
+    is_a_repository = component.plugin is None and (component.path.parent / ".git").exists()
+    return replace(component, name=component.declared_name or component.name) if is_a_repository else component
 
 
 def names(text: str, name: str) -> bool:

@@ -12,6 +12,7 @@ from skilljudge.engine.results.audit import Citation
 from skilljudge.errors import SkillJudgeError
 from skilljudge.files import MEGABYTE, read_bytes
 from skilljudge.masking import mask
+from skilljudge.parsing.disk import is_file, is_folder
 from skilljudge.runs.file_types import is_binary
 from skilljudge.suites.subject.trees import Hidden, tree
 from skilljudge.wording import whole_words
@@ -38,6 +39,11 @@ class SourceFile:
     @cached_property
     def normalized(self) -> str:
         return normalized(self.text)
+
+    @cached_property
+    def absolute(self) -> str:
+        """Its path as an agent would give it to a tool."""
+        return self.path.absolute().as_posix()
 
     @cached_property
     def casefolded(self) -> "SourceFile":
@@ -119,8 +125,8 @@ class SourceFiles:
 
     def under(self, root: Path, hidden: Hidden = lambda path: False) -> list[SourceFile]:
         """The file, or the files in the folder. Links that lead outside are skipped, as the text may go to a judge."""
-        if not root.is_dir():
-            return [self.of(root)] if root.is_file() else []
+        if not is_folder(root):
+            return [self.of(root)] if is_file(root) else []
         real = root.resolve()
 
         def is_hidden(path: Path) -> bool:

@@ -103,7 +103,8 @@ def test_a_retired_rule_can_still_be_ignored(same_mistake_thrice, rule):
 def test_only_what_the_skill_leads_to_needs_a_case_and_its_line_is_quoted():
     others = ["LICENSE.txt", "CODE_OF_CONDUCT.md", "README.en.md", "docs/history.md", "manners.md", "guest.md"]
     skill = f"{SKILL}See guest.md, LICENSE.txt, CODE_OF_CONDUCT.md and README.en.md.\n"
-    write_files({"SKILL.md": skill, "evals/evals.json": evals(), **dict.fromkeys(others, "Text.")}, "greet")
+    suite = evals(expectations=["Follows guest.md"])
+    write_files({"SKILL.md": skill, "evals/evals.json": suite, **dict.fromkeys(others, "Text.")}, "greet")
     (finding,) = of_rule("untouched-reference", "greet")
     assert (finding.count, finding.subject.quote) == (1, "Follow manners.md.")
 
@@ -168,7 +169,38 @@ def test_the_audit_of_many_skills_fits_on_a_screen(cli):
         write_files(files, f"repo/skills/s{number}")
     text = cli("audit", "repo").out
     assert len(text.splitlines()) < 40
-    assert "19 no-examples" in text
+    assert [each.count for each in sj.audit("repo").findings if each.rule in ("no-examples", "lopsided")] == [60, 20]
+
+
+def test_a_reference_is_not_asked_for_because_anothers_name_is_a_word_of_the_evals():
+    files = {"SKILL.md": f"{SKILL}See guest.md.", "manners.md": "Bow.", "guest.md": "Ada.", "evals/evals.json": evals()}
+    write_files(files, "greet")
+    assert of_rule("untouched-reference", "greet") == []
+
+
+@pytest.mark.parametrize(("second", "count"), [("Is warm", 1), ("Is brief", 0)])
+def test_a_prompt_may_be_asked_again_to_check_something_else(second, count):
+    cases = [{"id": n, "prompt": "Greet Ada.", "expectations": [each]} for n, each in enumerate(["Is warm", second])]
+    write_files({"SKILL.md": SKILL, "evals/evals.json": json.dumps({"evals": cases})}, "greet")
+    assert len(of_rule("duplicate", "greet")) == count
+
+
+def test_a_skills_positives_and_negatives_may_be_in_separate_files():
+    for name, label in (("yes", True), ("no", False)):
+        write_files({"SKILL.md": SKILL, f"evals/{name}.json": json.dumps([{"query": name, "should_trigger": label}])})
+    assert (sj.audit(".").cases, of_rule("lopsided", ".")) == (2, [])
+
+
+def test_a_skill_that_is_only_typed_needs_no_negative():
+    skill = grader_file("Greet.", description="Greets.", **{"disable-model-invocation": True})
+    write_files({"SKILL.md": skill, "evals/evals.json": evals()}, "greet")
+    assert of_rule("lopsided", "greet") == []
+
+
+def test_a_skill_that_is_a_whole_repository_goes_by_the_name_that_it_declares():
+    skill = grader_file("Greet.", name="greet", description="Greets.")
+    write_files({"SKILL.md": skill, "evals/evals.json": evals(), ".git/HEAD": ""}, "my-clone")
+    assert [each.name for each in sj.audit("my-clone").profiles] == ["greet"]
 
 
 @needs_shared

@@ -36,6 +36,8 @@ class Rule(NamedTuple):
     """What the hits in one file or suite must share to be one finding."""
     is_hint: bool = False
     """True if every hit is a hint. Otherwise each hit says."""
+    is_advice: bool = False
+    """True if it applies to most suites, so that one finding serves the whole audit."""
 
 
 def each_case(check: Callable[[CaseUnderAudit], Iterable[RuleHit]]) -> Check:
@@ -81,11 +83,11 @@ RULES = {
     "long-trace": Rule("weakens", "rubrics", each_case(structure.long_trace), "rule", is_hint=True),
     "disagreeing-labels": Rule("weakens", "prompts", labels.disagreeing_labels, "rule"),
     "no-evals": Rule("gap", "prompts", structure.no_evals),
-    "no-examples": Rule("gap", "rubrics", each_case(examples.no_examples), "rule"),
+    "no-examples": Rule("gap", "rubrics", each_case(examples.no_examples), "rule", is_advice=True),
     "duplicate": Rule("gap", "prompts", coverage.duplicate, "rule"),
-    "lopsided": Rule("gap", "prompts", coverage.lopsided),
+    "lopsided": Rule("gap", "prompts", coverage.lopsided, "fix", is_advice=True),
     "untouched-reference": Rule("gap", "prompts", coverage.untouched_reference, "fix", is_hint=True),
-    "untouched-component": Rule("gap", "prompts", coverage.untouched_component, "fix", is_hint=True),
+    "untouched-component": Rule("gap", "prompts", coverage.untouched_component, "rule", is_hint=True),
     "stale-quote": Rule("gap", "rubrics", each_case(stale.stale_quote), "rule", is_hint=True),
     "unchecked": Rule("note", "rubrics", structure.unchecked),
 }
@@ -105,8 +107,13 @@ def offline_findings(scope: Scope, mildest: Severity, keep: Callable[[Finding], 
 
     `keep` is asked once about each place, before they are merged.
     """
-    hits = dict.fromkeys(_hits(scope, mildest))
-    return merged(scope, (each for each in hits if reaches(each[0].severity, mildest) and keep(each[0])))
+    # Whoever runs a copy meets its breaks too. The lesser findings are given once, for the original.
+    levels: list[tuple[Scope, Severity]] = [
+        (part, "breaks" if scope.is_copy(part) else mildest) for part in scope.parts
+    ]
+    hits = dict.fromkeys(hit for part, level in levels for hit in _hits(part, level) if reaches(hit[0].severity, level))
+    advice = {name for name, rule in RULES.items() if rule.is_advice}
+    return merged(scope, (each for each in hits if keep(each[0])), advice)
 
 
 def _hits(scope: Scope, mildest: Severity) -> Iterator[tuple[Finding, str]]:
@@ -118,4 +125,5 @@ def _hits(scope: Scope, mildest: Severity) -> Iterator[tuple[Finding, str]]:
             limits: list[Severity] = [rule.severity, hit.severity or "breaks", "weakens" if is_hint else "breaks"]
             fields["severity"] = max(limits, key=SEVERITIES.index)
             finding = Finding(rule=name, area=rule.area, basis="hint" if is_hint else "proven", **fields)
-            yield finding, getattr(finding, rule.cause)
+            # What a loader quotes is the value at fault, which differs from place to place.
+            yield finding, finding.message.partition('"')[0] if name == "load-problem" else getattr(finding, rule.cause)

@@ -1,5 +1,6 @@
 """Evals that repeat each other, and what none of them exercises."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
@@ -37,7 +38,10 @@ def _items_of(audited: CaseUnderAudit) -> Iterator[_Item]:
     case = audited.case
     options = [case.append_system_prompt, case.model, case.env, case.allowed_tools, case.plugins, [*case.input_files]]
     setting = (str(options), *(file.text for file in audited.fixtures))
-    yield _Item((id(audited.suite), prompt_key(case.prompt), setting), "prompt", case.name, audited.cite())
+    # People ask the same thing on purpose to check something else, or in a setting that only their own runner reads.
+    if case.graders and not audited.graders(Unchecked):
+        checks = frozenset(grader.fingerprint for grader in case.graders)
+        yield _Item((id(audited.suite), prompt_key(case.prompt), setting, checks), "case", case.name, audited.cite())
     for grader in case.graders:
         if not isinstance(grader, JudgedGrader | Unchecked):
             yield _Item((id(case), grader.fingerprint, grader.arm), "grader", case.name, audited.cite(grader))
@@ -58,23 +62,25 @@ def lopsided(scope: Scope) -> Iterator[RuleHit]:
         (False, "negatives", "Add near misses: requests that share the skill's words and need something else."),
         (True, "positives", "Add requests that should fire the skill."),
     )
+    sets = [*scope.trigger_sets, *(scope.evals.beside.trigger_sets if scope.evals.beside else ())]
+    # A skill's positives and negatives may be in separate files.
+    labels: dict[Hashable, list[bool]] = defaultdict(list)
+    for each in sets:
+        labels[each.subject, each.skill] += [query.should_trigger for query in each.queries]
     for each in scope.trigger_sets:
+        own = labels.pop((each.subject, each.skill), [])
         for label, noun, fix in sides:
-            count = sum(query.should_trigger == label for query in each.queries)
-            if count < _MIN_SHARE_OF_A_LABEL * len(each.queries):
-                message = f"There are too few {noun}: {count} of {len(each.queries)}."
+            if own.count(label) < _MIN_SHARE_OF_A_LABEL * len(own):
+                message = f"There are too few {noun}: {own.count(label)} of {len(own)}."
                 yield RuleHit(None, message, fix, scope.texts.of(each.path).cite())
-    if scope.cases and scope.is_complete and not _has_negatives(scope):
+    if sets or not scope.is_complete or any(each.is_negative for each in scope.cases):
+        return
+    tested = _touched(scope) or dict.fromkeys(scope.under_test, scope.cite_evals())
+    # A skill that loads only when it is typed cannot fire by mistake.
+    if scope.subject and (skill := next((each for each in tested if not each.is_only_typed), None)):
         message = "No case checks that the skill stays out of a request that is not for it."
-        tested = next(iter(_touched(scope)), None)
-        skill = scope.subject.cite(tested) if scope.subject and tested else scope.cite_subject()
-        hit = RuleHit(None, message, "Add a negative case, or a trigger set.", scope.cite_evals(), skill)
+        hit = RuleHit(None, message, "Add a negative case, or a trigger set.", tested[skill], scope.subject.cite(skill))
         yield hit.hint_if(any(each.judged for each in scope.cases))  # A criterion may say it in words.
-
-
-def _has_negatives(scope: Scope) -> bool:
-    beside = scope.evals.beside.trigger_sets if scope.evals.beside else []
-    return bool(scope.trigger_sets or beside) or any(each.is_negative for each in scope.cases)
 
 
 def untouched_reference(scope: Scope) -> Iterator[RuleHit]:
@@ -90,9 +96,9 @@ def untouched_reference(scope: Scope) -> Iterator[RuleHit]:
     tested = {each.path.resolve() for each in scope.under_test}
     for owner in (each for each in touched if each.path.resolve() in tested):
         files = [file for file in subject.references(owner) if _is_led_to(file, owner)]
-        untouched = [file for file in files if not _is_read(file, on_calls) and not _is_mentioned(file, said)]
-        # Evals that name few references are not written in terms of them, and their silence says nothing.
-        for file in untouched if 2 * len(untouched) <= len(files) else ():
+        others = [file for file in files if not (_is_read(file, on_calls) or _is_named(file, said))]
+        # Evals that name few references are not written in terms of them, so silence says nothing.
+        for file in (each for each in others if 2 * len(others) <= len(files) and not _is_touched_on(each, said)):
             message = f"No case names {file.path.name} or checks that it is read, unlike the skill's other references."
             fix = f"Add a case for each reference that matters to {owner.full_name}."
             yield RuleHit(None, message, fix, touched[owner], subject.cite(owner, file.path.name))
@@ -103,11 +109,16 @@ def _is_led_to(file: SourceFile, owner: Component) -> bool:
 
 
 def _is_read(file: SourceFile, patterns: set[GraderPattern]) -> bool:
-    call = stringify({"file_path": file.path.absolute().as_posix()})
+    call = stringify({"file_path": file.absolute})
     return any(matches(pattern.text, call, pattern.flags, pattern.dialect) for pattern in patterns)
 
 
-def _is_mentioned(file: SourceFile, said: str) -> bool:
+def _is_named(file: SourceFile, said: str) -> bool:
+    """The word "testing" is in many evals that know nothing of testing.md."""
+    return names(said, file.path.name.casefold()) or (not file.path.stem.isalnum() and _is_touched_on(file, said))
+
+
+def _is_touched_on(file: SourceFile, said: str) -> bool:
     stem = file.path.stem.casefold()
     return names(said, stem) or names(said, " ".join(stem.replace("_", "-").split("-")))
 
@@ -124,7 +135,7 @@ def untouched_component(scope: Scope) -> Iterator[RuleHit]:
     dispatched = [agent for each in scope.under_test for agent in subject.dispatched(each)]
     for each in dict.fromkeys([*scope.under_test, *dispatched]):
         if each.path.resolve() not in touched and not names(said, each.name.casefold()):
-            message, fix = f"No case names the {each.kind} {each.full_name}.", f"Add a case for each {each.kind}."
+            message, fix = f"No case names the {each.kind} {each.full_name}.", "Add a case for each that matters."
             yield RuleHit(None, message, fix, scope.cite_evals(), subject.cite(each))
 
 

@@ -1,22 +1,25 @@
 """Saying it once: the hits that have one cause, in one file or suite, become one finding."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from pathlib import Path
 
 from skilljudge.engine.results.audit import Finding, Repeat
 from skilljudge.workflows.audit.scope import Scope
 
 
-def merged(scope: Scope, hits: Iterable[tuple[Finding, str]]) -> list[Finding]:
-    """One finding for each cause, at its first place. All the notes on a file are one, whatever their rules."""
-    homes = _homes(scope)
+def merged(scope: Scope, hits: Iterable[tuple[Finding, str]], advice: Container[str]) -> list[Finding]:
+    """One finding for each cause, at its first place. All the notes on a file are one, whatever their rules.
+
+    The rules in `advice` get one finding for the whole audit.
+    """
+    homes = {path: home for part in scope.parts for path, home in _homes(part).items()}
     groups: dict[Hashable, list[Finding]] = {}
     for finding, cause in hits:
         path = Path(finding.eval.path)
         home = next((homes[each] for each in (path, *path.parents) if each in homes), path)
         key = home if finding.severity == "note" else (home, finding.rule, finding.severity, finding.basis, cause)
-        groups.setdefault(key, []).append(finding)
+        groups.setdefault((finding.rule, cause) if finding.rule in advice else key, []).append(finding)
     return [_as_one(group) for group in groups.values()]
 
 
@@ -34,7 +37,7 @@ def _homes(scope: Scope) -> dict[Path, Path]:
 
 
 def _as_one(group: list[Finding]) -> Finding:
-    # A check that is not read matters more than a key that is not.
-    first, *others = sorted(group, key=lambda each: each.rule != "unchecked")
+    # A check that is not read matters more than a key that is not, and what is proven more than a hint.
+    first, *others = sorted(group, key=lambda each: (each.rule != "unchecked", each.basis == "hint"))
     repeats = (Repeat(case=each.case, message=each.message, eval=each.eval, subject=each.subject) for each in others)
     return first.model_copy(update={"count": len(group), "repeats": tuple(repeats)})

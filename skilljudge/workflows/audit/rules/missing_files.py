@@ -34,7 +34,7 @@ def missing_reference(audited: CaseUnderAudit) -> Iterator[RuleHit]:
 
 
 def _paths(audited: CaseUnderAudit, subject: SubjectText) -> list[str]:
-    found = [file.path.absolute().as_posix() for file in (*subject.files, *audited.fixtures)]
+    found = [file.absolute for file in (*subject.files, *audited.fixtures)]
     return [*found, *(f"/workspace/{path}" for path in starting_workspace(audited).seeds)]
 
 
