@@ -1,4 +1,5 @@
 import ast
+import functools
 import inspect
 import re
 import subprocess
@@ -10,11 +11,13 @@ import pytest
 import skilljudge as sj
 from skilljudge import types
 from skilljudge.cli.config import config_model
+from tests.support.build import grader_file, stream, write_case, write_files
 from tests.support.paths import EXAMPLE, ROOT
-from tests.support.surface import our_classes
+from tests.support.surface import flags, our_classes
 
 CASE = sj.Case(name="greet", graders=[sj.Regex(pattern="Hello")])
 RUN = sj.Run.from_reply("Hello")
+REPORT_FOLDERS = ("outlines", "html", "terminal", "review")
 
 PROGRAM = """\
 from pathlib import Path
@@ -77,6 +80,50 @@ def test_pytest_names_its_own_flag_or_the_key_but_arguments_in_a_users_test(tmp_
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert told in printed
     assert "`votes` is an odd number from 1 to 99, not 4" in printed
+
+
+def texts_in(node):
+    """The string literals under the node, without docstrings. The parts of an f-string are joined."""
+    if isinstance(node, ast.JoinedStr):
+        yield "".join(part.value if isinstance(part, ast.Constant) else "X" for part in node.values)
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        for child in ast.iter_child_nodes(node):
+            if not (isinstance(node, ast.JoinedStr) and isinstance(child, ast.Constant)):
+                yield from texts_in(child)
+
+
+def flags_in_sentences(source):
+    """Our flags, unless they are in a whole command in backticks, or are arguments for another program."""
+    for sentence in (text for text in texts_in(ast.parse(source)) if " " in text):
+        firsts = re.sub(r"`([^` ]*)[^`]*`", r"\1", sentence)
+        yield from (flag for flag in re.findall(r"(?<![\w-])--[a-z][\w-]*", firsts) if flag in our_flags())
+
+
+@functools.cache
+def our_flags():
+    return {line.split()[2] for line in flags()}
+
+
+def test_no_message_of_the_library_names_a_flag():
+    sample = "f'Pass --case {name} or `--votes 3`, or use `skilljudge run --resume`.'"
+    assert list(flags_in_sentences(sample)) == ["--case", "--votes"]
+    # Only the command line reaches the first three. The others render reports, whose advice is a command to type.
+    exempt = ("cli/", "pytest_plugin/", "workflows/label/label.py", *(f"reports/{name}/" for name in REPORT_FOLDERS))
+    package = ROOT / "skilljudge"
+    sources = {path.relative_to(package).as_posix(): path.read_text("utf-8") for path in package.rglob("*.py")}
+    checked = {name: text for name, text in sources.items() if "--" in text and not name.startswith(exempt)}
+    assert [(name, flag) for name, text in checked.items() for flag in flags_in_sentences(text)] == []
+
+
+def test_a_run_of_no_known_case_names_the_argument_or_the_flag(cli):
+    for name in ("one", "two"):
+        write_case(name, hello=grader_file("Hello", type="regex"))
+    write_files({"runs/1.jsonl": stream(reply="Hello")})
+    with pytest.raises(sj.UsageError, match=re.escape("Pass `cases=['NAME']`, or")):
+        sj.replay("evals", "runs")
+    assert "Pass --case NAME, or" in cli("replay", "evals", "runs").err
 
 
 def test_nothing_that_grants_trust_can_be_configured():

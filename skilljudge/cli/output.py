@@ -29,7 +29,10 @@ def check_outputs(flags: Flags) -> None:
     """Refuse a report or a baseline that cannot work, before anything is paid for."""
     for path in flags.get("report", ()):
         updates_baseline = "baseline" in flags and Path(flags["baseline"]).resolve() == path.resolve()
-        check_report_path(path, _input_paths(flags), may_replace=updates_baseline)
+        try:
+            check_report_path(path, _input_paths(flags), may_replace=updates_baseline)
+        except UsageError as error:
+            raise UsageError(f"--report {error}") from None
     if "baseline" in flags:
         from skilljudge.workflows.compare.sides import side_of
 
@@ -114,7 +117,7 @@ def _write_reports(record: Record, paths: Sequence[Path]) -> None:
         try:
             write_report(record, path)
         except UsageError as error:
-            failures.append(str(error))
+            failures.append(f"--report {error}")
         except Exception as error:
             reason = error.strerror if isinstance(error, OSError) and error.strerror else repr(error)
             failures.append(f"--report {path}: it was not saved: {reason}.")

@@ -12,7 +12,7 @@ from skilljudge.reports.words import one_line
 
 
 def save(result: Result, path: Path) -> None:
-    check_report_path(path, (), prefix="")
+    check_report_path(path)
     write_report(result, path)
 
 

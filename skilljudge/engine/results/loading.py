@@ -54,5 +54,6 @@ def load_result(path: StrPath) -> AnyResult:
     """
     result = read_result(Path(path)) or read_result(Path(path, RESULT_FILE))
     if result is None:
-        raise LoadError.at(path, "There is no whole skilljudge result here.", "Save one with --report FILE.json.")
+        fix = "Save one with `skilljudge COMMAND --report FILE.json`, or with a result's `save`."
+        raise LoadError.at(path, "There is no whole skilljudge result here.", fix)
     return result

@@ -19,8 +19,9 @@ MAX_FILE_BYTES = 10 * MEGABYTE
 _MAX_NAMED = 8
 UNKNOWN_SCAFFOLD_FILES = (
     "The case has a scaffold, and the run has no files-before.json to say what it made. "
-    "Pass --scaffold to run it again and find out."
+    "To run it again and find out, use `skilljudge replay --scaffold`, or `scaffold=True` in Python."
 )
+"""The judge may be told this, so it is the same text for every caller."""
 
 
 class MissingOutputError(SkillJudgeError):

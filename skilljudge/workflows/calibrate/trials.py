@@ -20,6 +20,7 @@ from skilljudge.runs.transcript import is_user_turn
 from skilljudge.runs.workspace.base import MissingOutputError
 from skilljudge.suites.examples.example import Example
 from skilljudge.suites.examples.row_example import RowExample
+from skilljudge.wording import option
 from skilljudge.workflows.calibrate.graders_under_test import ROW_CRITERION, GraderUnderTest
 
 _LACKS_EVIDENCE = ("not_recorded", "missing_field")
@@ -108,7 +109,8 @@ def case_grader_for(subject: GraderUnderTest, example: Example, allow_commands: 
                 model=grader.model,
             )
     elif getattr(grader, "criteria", None) == ROW_CRITERION:
-        raise _Unusable("The example has no `criterion`.", "Add one, or calibrate a grader with --examples FILE.")
+        fix = f"Add one, or calibrate a grader with {option('examples', 'FILE')}."
+        raise _Unusable("The example has no `criterion`.", fix)
     changes: dict[str, Any] = {"graders": (grader,)}
     if example.prompt is not None and example.prompt != subject.case.prompt:
         changes |= {"prompt": example.prompt, "reference": None}

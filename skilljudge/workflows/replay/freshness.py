@@ -80,7 +80,7 @@ def _changed_settings(case: Case, record: RunRecord) -> str | None:
         return None
     if any(case_hash(case, grants, record.prompt_hash) == record.case_hash for grants in _likely_grants(case)):
         return None
-    return _OTHER_SETTINGS + (", or with other --allow-tools than the case lists" if record.agent == "claude" else "")
+    return _OTHER_SETTINGS + (", or with other tools granted than the case lists" if record.agent == "claude" else "")
 
 
 def _likely_grants(case: Case) -> Iterator[list[str]]:

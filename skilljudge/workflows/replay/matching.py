@@ -13,7 +13,7 @@ from skilljudge.runs.storage.saved import ARMS, SavedRun, folder_names
 from skilljudge.suites.case import Case
 from skilljudge.suites.names import slug
 from skilljudge.suites.suite import Suite
-from skilljudge.wording import counted, list_names
+from skilljudge.wording import counted, list_names, option
 
 
 def match_runs(
@@ -61,9 +61,8 @@ def _cases_under(root: Path, runs: list[SavedRun], index: "_CaseIndex", selected
         if around and (is_loose or none_inside):
             cases[number] = around
         elif is_loose and len(selected) > 1:
-            raise UsageError(
-                f"Cannot tell which case {run.trace} is a run of. Pass --case NAME, or put it in a folder of that name."
-            )
+            fix = f"Pass {option('cases', ['NAME'])}, or put it in a folder of that name."
+            raise UsageError(f"Cannot tell which case {run.trace} is a run of. {fix}")
         elif is_loose and selected:
             cases[number] = selected[0]
     return cases
