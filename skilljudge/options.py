@@ -1,7 +1,7 @@
 """Declaring an option once, as `name: Annotated[type, Option(...)]` in a TypedDict of keyword arguments.
 
 Its flag, its key in pyproject.toml, its pytest option, its check and its line in `help()` all follow from that.
-`--help` and every pytest session import the declarations, so they import anything slow only under TYPE_CHECKING.
+`--help` and every pytest session import the declarations, so they name slow types through `lazy_type`.
 """
 
 import functools
@@ -10,7 +10,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Any, ForwardRef, Literal, NamedTuple, Union, get_args, get_origin
 
 from skilljudge.errors import UsageError
 from skilljudge.wording import as_flag, option
@@ -69,6 +69,14 @@ class Option(NamedTuple):
     @property
     def is_list(self) -> bool:
         return get_origin(self.type) is Sequence
+
+
+def lazy_type(module: str, name: str) -> ForwardRef:
+    """Stands in at run time for a type that is imported under TYPE_CHECKING. `typing.get_type_hints` imports it.
+
+    A quoted name would be looked up in the module of each TypedDict that inherits it, and not be found.
+    """
+    return ForwardRef(f"import_module({module!r}).{name}", module="importlib")
 
 
 @functools.cache

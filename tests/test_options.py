@@ -4,6 +4,7 @@ import inspect
 import re
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import pytest
@@ -134,6 +135,22 @@ def test_nothing_that_grants_trust_can_be_configured():
 def test_help_lists_every_option_once(function, keywords):
     listed = getattr(sj, function).__doc__.split("Keyword options:")[1]
     assert re.findall(r"^    (\w+):", listed, re.MULTILINE) == list(keywords.__annotations__)
+
+
+@pytest.mark.parametrize("name", [name for name in vars(types) if name.endswith("Options")])
+def test_the_types_of_options_can_be_read_at_run_time(name):
+    class Extended(getattr(types, name)):  # A user's own TypedDict, in a module that has none of our names.
+        pass
+
+    hints = typing.get_type_hints(Extended)
+    assert sj.Judge in typing.get_args(hints["judge"])
+    assert "ForwardRef" not in repr(hints)
+
+
+def test_the_types_of_every_public_name_can_be_read_at_run_time():
+    public = [getattr(sj, name) for name in sj.__all__]
+    hints = {each: typing.get_type_hints(each) for each in [*filter(callable, public), sj.Judge.vote]}
+    assert hints[sj.Judge.vote]["request"] is sj.JudgeRequest
 
 
 def test_type_checkers_are_shown_every_field_of_a_case():

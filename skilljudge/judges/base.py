@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from skilljudge.errors import UsageError
 from skilljudge.judges.vote import Vote
+from skilljudge.options import lazy_type
 
 if TYPE_CHECKING:
     from skilljudge.judges.request import JudgeRequest
+else:
+    JudgeRequest = lazy_type("skilljudge.judges.request", "JudgeRequest")
 
 JudgeFunction = Callable[[str], str | Awaitable[str] | None]
 """Takes the prompt and returns the model's text."""
@@ -38,7 +41,7 @@ class Judge(ABC):
     """Whether its votes come with their cost, so that no price list is needed."""
 
     @abstractmethod
-    async def vote(self, request: "JudgeRequest", n: int) -> Sequence[Vote]:
+    async def vote(self, request: JudgeRequest, n: int) -> Sequence[Vote]:
         """`n` independent votes. Raise TransientJudgeError to be asked again. Other exceptions are `error` votes."""
 
     @property

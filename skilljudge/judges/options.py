@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from skilljudge.errors import UsageError
 from skilljudge.files import StrPath
-from skilljudge.options import AMOUNT, POSITIVE, Option, Rule, check_options, count_up_to, declared
+from skilljudge.options import AMOUNT, POSITIVE, Option, Rule, check_options, count_up_to, declared, lazy_type
 from skilljudge.wording import option
 
 if TYPE_CHECKING:
     from skilljudge.judges.base import Judge, JudgeFunction
+else:
+    Judge = lazy_type("skilljudge.judges.base", "Judge")
+    JudgeFunction = lazy_type("skilljudge.judges.base", "JudgeFunction")
 
 DEFAULT_CACHE = ".skilljudge"
 JUDGE_GROUP = "the judge"
@@ -39,7 +42,7 @@ class JudgeOptions(TypedDict, total=False):
     """The keyword arguments that say how to judge."""
 
     judge: Annotated[
-        "Judge | JudgeFunction | str | bool | None",
+        Judge | JudgeFunction | str | bool | None,
         _judge_option(_MODEL, "[BACKEND:]MODEL", valid=_JUDGE, off="skip the graders that need a judge", pytest=True),
     ]
     votes: Annotated[int, _judge_option("votes on each criterion; the median decides", "N", 3, _ODD, pytest=True)]
@@ -68,7 +71,7 @@ class WriterOptions(TypedDict, total=False):
     """The keyword argument of the workflows in which a model writes text."""
 
     writer: Annotated[
-        "Judge | JudgeFunction | str | None",
+        Judge | JudgeFunction | str | None,
         _judge_option("the model that writes text (default: the judge)", "[BACKEND:]MODEL", valid=_WRITER),
     ]
 
@@ -80,7 +83,7 @@ _OPTIONS = declared(JudgeOptions)
 class JudgeSettings:
     """JudgeOptions, checked and with their defaults."""
 
-    judge: "Judge | JudgeFunction | str | bool | None" = None
+    judge: Judge | JudgeFunction | str | bool | None = None
     votes: int = _OPTIONS["votes"].default
     concurrency: int = CONCURRENCY.default
     cache: StrPath | bool = True

@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 from skilljudge.engine.options import ALLOW_COMMANDS, CASES, PROGRESS, TAGS, Progress
 from skilljudge.files import StrPath
 from skilljudge.judges.options import JudgeOptions, WriterOptions
-from skilljudge.options import FRACTION, Option, count_up_to
+from skilljudge.options import FRACTION, Option, count_up_to, lazy_type
 
 if TYPE_CHECKING:
     from skilljudge.engine.results.calibration import CalibrationResult
     from skilljudge.judges.base import Judge, JudgeFunction
+else:
+    CalibrationResult = lazy_type("skilljudge.engine.results.calibration", "CalibrationResult")
+    Judge = lazy_type("skilljudge.judges.base", "Judge")
+    JudgeFunction = lazy_type("skilljudge.judges.base", "JudgeFunction")
 
 _GATE = "the gate (by default, any disagreement fails)"
 _NEAR_MISSES = "for each judged grader, also try N small edits of good examples that break a criterion, and rewordings"
@@ -21,7 +25,7 @@ class CalibrateOptions(JudgeOptions, WriterOptions, total=False):
     """The keyword arguments of `calibrate`."""
 
     judges: Annotated[
-        "Sequence[Judge | JudgeFunction | str] | Judge | JudgeFunction | str",
+        Judge | JudgeFunction | str | Sequence[Judge | JudgeFunction | str],
         Option("judges to compare, in place of `judge`", flags=()),
     ]
     cases: Annotated[Sequence[str], CASES]
@@ -39,7 +43,7 @@ class CalibrateOptions(JudgeOptions, WriterOptions, total=False):
     controls: Annotated[bool, Option("also try empty, off-topic and trick replies", flags=(), off=_NO_CONTROLS)]
     near_misses: Annotated[int, Option(_NEAR_MISSES, "N", valid=count_up_to(200))]
     against: Annotated[
-        "CalibrationResult | StrPath | None", Option("list what was fixed and broken since this result", "OLD.json")
+        CalibrationResult | StrPath | None, Option("list what was fixed and broken since this result", "OLD.json")
     ]
     allow_commands: Annotated[bool, ALLOW_COMMANDS]
     progress: Annotated[Progress | None, PROGRESS]

@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from skilljudge.engine.options import AGENT_GROUP, TRUST_GROUP
 from skilljudge.files import StrPath
 from skilljudge.judges.options import CONCURRENCY
-from skilljudge.options import Option, Rule, count_up_to
+from skilljudge.options import Option, Rule, count_up_to, lazy_type
 from skilljudge.workflows.compare.new_failures_options import BaselineOptions
 from skilljudge.workflows.replay.options import SuiteOptions
 
 if TYPE_CHECKING:
     from skilljudge.runs.run import Run
     from skilljudge.suites.case import Case
+else:
+    Run = lazy_type("skilljudge.runs.run", "Run")
+    Case = lazy_type("skilljudge.suites.case", "Case")
 
-Agent = Callable[["Case"], "Run | Awaitable[Run]"]
+Agent = Callable[[Case], Run | Awaitable[Run]]
 
 DEFAULT_CONCURRENCY = 1
 _CONCURRENCY = CONCURRENCY._replace(help=f"runs (default: {DEFAULT_CONCURRENCY}) and judge calls at a time")
