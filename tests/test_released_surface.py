@@ -1,26 +1,14 @@
 import pytest
 
 import skilljudge as sj
-from skilljudge.types import Transcript
+from skilljudge.types import Call, Rate, Transcript
 from tests.support.paths import FIXTURES
 from tests.support.surface import surface
-
-# Methods and properties that no release documented, and that only skilljudge itself calls. Never add a field here.
-INTERNAL = {
-    "JudgeRequest.shown.of",
-    "ReplayResult.cases.of",
-    "ReplayResult.cases.reliability.of",
-    "Run.transcript.lacks_calls",
-    "ToolInput.passed_over",
-    "ToolOrder.before.positions",
-    "TriggerResult.positives.of",
-    "TriggerResult.results.of",
-}
 
 
 @pytest.mark.parametrize("release", sorted((FIXTURES / "surface").iterdir()), ids=lambda path: path.stem)
 def test_nothing_that_a_release_offered_is_lost(release):
-    pinned = [line for line in release.read_text().splitlines() if line.split()[1] not in INTERNAL]
+    pinned = release.read_text().splitlines()
     assert sorted(set(pinned) - set(surface(pinned))) == []
 
 
@@ -42,3 +30,12 @@ def test_the_released_fields_for_missing_calls_follow_the_gaps(parts, only_subag
     for part in parts:
         transcript.gaps.add(part, "Lost.")
     assert (transcript.only_subagent_calls_missing, transcript.unlisted_calls) == (only_subagents, unlisted)
+
+
+def test_methods_that_were_renamed_or_replaced_still_work():
+    run = sj.Run.from_steps([Call(tool=tool, input={"path": path}) for tool, path in ("Aa", "Bb", "Ab", "Ab")])
+    order = sj.ToolOrder(before={"tool": "A", "input_match": '"b"'}, after="B")
+    assert list(order.before.positions(run, "javascript")) == [2, 3]
+    assert Rate.of(1, 4).rate == 0.25
+    run.transcript.lacks_calls("Lost.", only_in_subagents=True)
+    assert (run.transcript.missing_calls, run.transcript.only_subagent_calls_missing) == ("Lost.", True)

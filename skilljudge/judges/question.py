@@ -36,6 +36,8 @@ class PromptSection:
     def from_text(cls, label: str, text: str) -> "PromptSection":
         return cls(label, (Passage(text),))
 
+    of = from_text  # Its name in version 0.1.
+
     @property
     def text(self) -> str:
         return "".join(passage.text for passage in self.passages)

@@ -245,6 +245,10 @@ class Transcript:
         """Why subagents made calls that even a whole stream leaves out. The native graders do not count those."""
         return self.gaps.reason("nested_calls")
 
+    def lacks_calls(self, why: str, *, only_in_subagents: bool = False) -> None:
+        """Record that there may have been more calls. Kept from version 0.1."""
+        self.gaps.add("subagent_calls" if only_in_subagents else "calls", why)
+
     def stops_mid_turn(self) -> None:
         """Record that the last message, though it looks final, is not."""
         if self.ending == "completed":

@@ -22,6 +22,8 @@ class Rate(Record):
     def from_counts(cls, count: int, total: int) -> "Rate":
         return cls(count=count, total=total, rate=count / total if total else None, interval=wilson(count, total))
 
+    of = from_counts  # Its name in version 0.1.
+
     def __str__(self) -> str:
         low, high = self.interval
         return f"{self.count} of {self.total}" + (f" (95% interval {low:.0%} to {high:.0%})" if self.total else "")
@@ -60,6 +62,8 @@ class Reliability(Record):
                 if outcome == "pass" and counts[grader, "fail"]
             },
         )
+
+    of = from_outcomes  # Its name in version 0.1.
 
 
 class Counts(Record):

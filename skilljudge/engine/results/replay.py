@@ -175,6 +175,8 @@ class CaseResult(ScoredResult):
             runs=tuple(runs),
         )
 
+    of = from_runs  # Its name in version 0.1.
+
     @property
     def has_runs(self) -> bool:
         """Whether the case has a run in the `with` arm."""

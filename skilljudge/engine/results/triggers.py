@@ -93,6 +93,8 @@ class QueryResult(Record):
             probes=tuple(probes),
         )
 
+    of = from_probes  # Its name in version 0.1.
+
 
 class SkillUnderTest(Record):
     """A skill or agent, with the text by which it was offered when the queries were tried."""

@@ -1,6 +1,7 @@
 """The native `tool_used` grader."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import NonNegativeInt
@@ -40,6 +41,11 @@ class CallMatch(Spec):
             pattern = compile_pattern(self.input_match, "", dialect)
             selected.keep_by_arguments(run, lambda call: pattern.search(stringify(call.input)), limit)
         return selected
+
+    def positions(self, run: Run, dialect: Dialect) -> Iterator[int]:
+        """Where the matching attempts are among the run's calls. Kept from version 0.1."""
+        matching = set(map(id, self.attempts(run, dialect).calls))
+        return (index for index, call in enumerate(run.calls) if id(call) in matching)
 
     def name_warning(self, run: Run) -> str | None:
         """For when no call matches: a warning if a name looks like a typo for one in the run."""

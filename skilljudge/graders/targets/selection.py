@@ -87,6 +87,8 @@ class CallSelection(Spec):
         shown = [f"{call.tool} {excerpt(stringify(call.input), 60)} ({call.status})" for call in named]
         return f" Not selected: {list_names(shown, 3)}."
 
+    passed_over = describe_unselected  # Its name in version 0.1.
+
     def _conditions(self) -> list[tuple[str, Pattern]]:
         return [(path, compile_pattern(text, "", self.dialect)) for path, text in self.where.items()]
 
