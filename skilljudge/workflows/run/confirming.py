@@ -20,6 +20,8 @@ from skilljudge.workflows.run.options import RunOptions
 from skilljudge.workflows.run.plan import NOT_MADE, Plan, PlannedRun, cost_limit_message, still_to_make
 from skilljudge.workflows.run.preflight import obstacles
 
+_NOT_SELECTED = "This case was not selected."
+
 
 @dataclass
 class ExtraRuns:
@@ -38,23 +40,19 @@ class ExtraRuns:
         return self.first.out / EXTRA_RUNS_FOLDER
 
     async def make(self, wanted: Mapping[SuspectRuns, range]) -> dict[SuspectRuns, list[ExtraRun]]:
-        planned = {
-            each: self._planned(each.name, own) for each, own in wanted.items() if each.name in self.first.chosen
-        }
-        runs = [run for own in planned.values() for run in own]
-        why_not = await self._run_agent(runs)
-        made = [run for run in runs if _is_made(run)]
-        results = await run_in_thread(lambda: self.job.grade(list(map(self._task, made))))
-        graded = {run.folder: _as_extra(result) for run, result in zip(made, results, strict=True)}
-        unselected = ExtraRun(UNKNOWN, "This case was not selected.")
-        return {each: [unselected] * len(own) for each, own in wanted.items()} | {
-            each: [graded.get(run.folder, ExtraRun(UNKNOWN, why_not)) for run in own] for each, own in planned.items()
-        }
+        """A case that is not selected gets no new run, but those that an earlier job made for it still count."""
+        folders = {each: [self._folder_of(each.name, number) for number in own] for each, own in wanted.items()}
+        runs = [(each.name, folder) for each, own in folders.items() for folder in own]
+        chosen = self.first.chosen
+        why_not = await self._run_agent([replace(chosen[name], folder=at) for name, at in runs if name in chosen])
+        tasks = {folder: self._task(name, folder) for name, folder in runs if _is_made(folder)}
+        results = await run_in_thread(lambda: self.job.grade(list(tasks.values())))
+        extra = {folder: ExtraRun(UNKNOWN, why_not if name in chosen else _NOT_SELECTED) for name, folder in runs}
+        extra |= zip(tasks, map(_as_extra, results), strict=True)
+        return {each: [extra[folder] for folder in own] for each, own in folders.items()}
 
-    def _planned(self, name: str, numbers: range) -> list[PlannedRun]:
-        like = self.first.chosen[name]
-        folder = self.folder / like.folder.parent.relative_to(self.first.out)
-        return [replace(like, folder=folder / str(number)) for number in numbers]
+    def _folder_of(self, case: str, number: int) -> Path:
+        return self.folder / self.first.case_folders[case] / "with" / str(number)
 
     async def _run_agent(self, runs: list[PlannedRun]) -> str:
         """Make those that an earlier job did not. Returns the reason to give for any that are still missing."""
@@ -76,17 +74,17 @@ class ExtraRuns:
         self.warnings += plan.warnings
         return plan.warnings[-1] if plan.warnings else NOT_MADE
 
-    def _task(self, run: PlannedRun) -> GradingTask:
+    def _task(self, name: str, folder: Path) -> GradingTask:
         """Graded exactly as the case's first runs were: which graders count depends on whether those had two arms."""
         cases = zip(self.replay.suite.cases, self.replay.runs_by_case, strict=True)
-        tasks = next(tasks for case, tasks in cases if case.name == run.case.name)
+        tasks = next(tasks for case, tasks in cases if case.name == name)
         like = next(task for task in tasks if task.run.arm == "with")
-        return GradingTask(like.grader, SavedRun.in_folder(run.folder, run.folder.name), like.provenance)
+        return GradingTask(like.grader, SavedRun.in_folder(folder, folder.name), like.provenance)
 
 
-def _is_made(run: PlannedRun) -> bool:
-    record = SavedRun.in_folder(run.folder).record
-    return run.folder.is_dir() and record is not None and record.ending_detail != NOT_MADE
+def _is_made(folder: Path) -> bool:
+    record = SavedRun.in_folder(folder).record
+    return folder.is_dir() and record is not None and record.ending_detail != NOT_MADE
 
 
 def _as_extra(run: RunResult) -> ExtraRun:

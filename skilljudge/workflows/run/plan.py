@@ -51,6 +51,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     chosen: dict[str, PlannedRun] = field(default_factory=dict)
     """A `with` run of each selected case, by name, even if none is still to be made."""
+    case_folders: dict[str, str] = field(default_factory=dict)
+    """The name of each case's folder, whether or not the case is selected."""
     _costs: dict[Path, float] = field(default_factory=dict)
     _placeholders: list[Path] = field(default_factory=list)
 

@@ -120,8 +120,8 @@ def _plan(suite: Suite, out: Path, settings: JudgeSettings, options: RunOptions)
     subjects = SubjectLocator(suite, override, AnswerKey(suite, filter(None, [out, settings.cache_folder])))
     chosen = {id(case) for case in suite.select(options.get("cases", ()), options.get("tags", ())).cases}
     agent = "function" if options.get("agent") else "command" if options.get("agent_command") else "claude"
-    planned = []
-    for case, name in zip(suite.cases, folder_names(suite.cases), strict=True):
+    planned, folders = [], list(zip(suite.cases, folder_names(suite.cases), strict=True))
+    for case, name in folders:
         if id(case) not in chosen:
             continue
         plugins = tuple(subjects.for_case(case))
@@ -144,6 +144,7 @@ def _plan(suite: Suite, out: Path, settings: JudgeSettings, options: RunOptions)
         ]
     plan = Plan(out, still_to_make(planned, subjects) if options.get("resume") else planned)
     plan.chosen = {run.case.name: run for run in planned if run.arm == "with"}
+    plan.case_folders = {case.name: name for case, name in folders}
     if agent == "claude":
         plan.warnings += unstarted_servers(plan.cases, subjects)
     return plan, subjects

@@ -77,6 +77,30 @@ def test_extra_runs_go_on_until_most_of_six_have_failed_or_cannot(extra, status,
     assert sj.load_result("new/result.json").comparison == result.comparison
 
 
+@pytest.mark.parametrize(("extra", "status"), [("ffff", "confirmed"), ("ppp", "cleared"), ("eee", "error")])
+def test_resuming_one_case_keeps_what_the_extra_runs_of_another_showed(extra, status):
+    cases = suite("one", "two")
+    first = gated(cases, {"one": "ppp", "two": "ppp"}, {"one": f"ppf{extra}", "two": "ppp"})
+    started = []
+    resumed = sj.run(
+        cases, agent=started.append, out="new", baseline="old", fail_on="new-failure", resume=True, cases=["two"]
+    )
+    assert ([each.status for each in resumed.comparison.new_failures.suspects], started) == ([status], [])
+    assert resumed.comparison.new_failures == first.comparison.new_failures
+
+
+def test_resuming_one_case_makes_no_extra_run_of_another():
+    cases = suite("one", "two")
+    sj.run(cases, agent=scripted(one="ppp", two="ppp"), out="old")
+    sj.run(cases, agent=scripted(one="ppf", two="ppp"), out="new")
+    resumed = sj.run(
+        cases, agent=scripted(), out="new", baseline="old", fail_on="new-failure", resume=True, cases=["two"]
+    )
+    found = resumed.comparison.new_failures
+    assert (found.outcome, found.extra_runs) == ("error", 0)
+    assert "not selected" in found.suspects[0].explanation
+
+
 def test_a_case_whose_extra_runs_reach_its_low_threshold_is_cleared():
     result = gated(suite("one"), {"one": "pff"}, {"one": "fff" + "fffpfp"}, threshold=0.3)
     assert [each.status for each in result.comparison.new_failures.suspects] == ["cleared"]
