@@ -33,7 +33,8 @@ def test_the_released_fields_for_missing_calls_follow_the_gaps(parts, only_subag
 
 
 def test_methods_that_were_renamed_or_replaced_still_work():
-    run = sj.Run.from_steps([Call(tool=tool, input={"path": path}) for tool, path in ("Aa", "Bb", "Ab", "Ab")])
+    calls = [Call(tool=tool, input={"path": path}) for tool, path in ("Aa", "Bb", "Ab", "Ab")]
+    run = sj.Run.from_steps(calls, records_calls=True)
     order = sj.ToolOrder(before={"tool": "A", "input_match": '"b"'}, after="B")
     assert list(order.before.positions(run, "javascript")) == [2, 3]
     assert Rate.of(1, 4).rate == 0.25

@@ -59,6 +59,6 @@ class Judge(ABC):
     def prepare(self) -> None:  # noqa: B027
         """Do the slow set-up before a job's first call. Raise JudgeFault if no call can work."""
 
-    def wire_form(self, request: "JudgeRequest") -> dict[str, Any]:
+    def wire_form(self, request: JudgeRequest) -> dict[str, Any]:
         """Exactly what is sent for the request."""
         return {"system": request.system, "user": request.text, "schema": request.schema}

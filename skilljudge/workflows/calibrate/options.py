@@ -32,7 +32,7 @@ class CalibrateOptions(JudgeOptions, WriterOptions, total=False):
     tags: Annotated[Sequence[str], TAGS]
     graders: Annotated[Sequence[str], Option("only the graders whose name matches a glob", "GLOB", flags=("--grader",))]
     using: Annotated[
-        "Sequence[StrPath] | StrPath", Option("for labelled rows: the graders that `grade` was given", flags=())
+        StrPath | Sequence[StrPath], Option("for labelled rows: the graders that `grade` was given", flags=())
     ]
     unanimous: Annotated[bool, Option("request every vote, and require each to agree with the label", group=_GATE)]
     max_false_pass_rate: Annotated[float, Option("the share of bad examples that may pass", "RATE", 0, FRACTION, _GATE)]

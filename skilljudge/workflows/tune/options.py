@@ -19,7 +19,7 @@ class TuneOptions(JudgeOptions, WriterOptions, QueryOptions, total=False):
     tags: Annotated[Sequence[str], TAGS]
     graders: Annotated[Sequence[str], Option("the grader to tune, by name or glob", "NAME", flags=("--grader",))]
     using: Annotated[
-        "Sequence[StrPath] | StrPath", Option("for labelled rows: the graders that `grade` was given", flags=())
+        StrPath | Sequence[StrPath], Option("for labelled rows: the graders that `grade` was given", flags=())
     ]
     rounds: Annotated[int, ROUNDS]
     apply: Annotated[bool, Option("write the rewrite to its file, if it is `improved` or `promising`")]
