@@ -4,11 +4,12 @@ import os
 import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from skilljudge.cli import main
-from tests.support.claude_cli import DUMMY_KEY, needs_cli
+from tests.support.claude_cli import CLI, DUMMY_KEY, cli_environment, needs_cli
 from tests.support.model_server import ModelServer, verdict
 from tests.support.paths import EXAMPLE
 
@@ -40,6 +41,15 @@ def server(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_API_KEY", DUMMY_KEY)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")
         yield model
+
+
+@pytest.fixture
+def claude(server, monkeypatch):
+    """The loopback model, with the real CLI pointed at it."""
+    for name, value in cli_environment(server, Path.home()).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("SKILLJUDGE_CLAUDE", str(CLI))
+    return server
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import skilljudge as sj
 from skilljudge.judges import retrying
 from tests.judges.jobs import causes, grade, running, wait_until, write_job
 from tests.support.build import write_files
-from tests.support.claude_cli import CLI, cli_environment, needs_cli
+from tests.support.claude_cli import needs_cli
 from tests.support.model_server import Hangup, HttpError, Raw, Reply, tool_use
 
 ONE_VOTE = {"judge": "claude-cli", "votes": 1}
@@ -22,14 +22,11 @@ def answer(verdict):
 
 
 @pytest.fixture
-def claude(server, monkeypatch):
-    """The loopback model, behind the real CLI."""
-    for name, value in cli_environment(server, Path.home()).items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setenv("SKILLJUDGE_CLAUDE", str(CLI))
+def claude(claude, monkeypatch):
+    """The shared fixture, answering as a judge."""
     monkeypatch.setattr(retrying, "ATTEMPTS", 2)
-    server.respond = lambda request: Reply(answer("pass"))
-    return server
+    claude.respond = lambda request: Reply(answer("pass"))
+    return claude
 
 
 @needs_cli

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.claude_cli import CLI, cli_environment
+from tests.support.claude_cli import CLI
 
 
 @pytest.fixture(autouse=True)
@@ -43,11 +43,10 @@ class Claude:
 
 
 @pytest.fixture
-def claude(server, tmp_path_factory, monkeypatch):
+def claude(claude, tmp_path_factory, monkeypatch):
+    """The shared fixture, with a log."""
     folder = tmp_path_factory.mktemp("claude")
-    for name, value in cli_environment(server, folder / "home").items():
-        monkeypatch.setenv(name, value)
-    logged, wrapper = Claude(folder / "log", folder / "home"), folder / "claude"
+    logged, wrapper = Claude(folder / "log", Path.home()), folder / "claude"
     logged.log.touch()
     wrapper.write_text(f'#!/bin/sh\necho "$@" >> {shlex.quote(str(logged.log))}\nexec {shlex.quote(str(CLI))} "$@"\n')
     wrapper.chmod(0o755)
