@@ -98,11 +98,8 @@ def _vote(answer: dict[str, Any], raw: str, allows_partial: bool) -> Vote:
     verdict = str(verdict).strip().lower()  # Constrained output may still drift in case.
     if verdict not in ("pass", "fail", CANNOT_TELL, *(["partial"] if allows_partial else [])):
         return Vote.error("unknown_verdict", f"The judge's verdict, {verdict[:40]!r}, was not on offer.", raw)
-    if (
-        not isinstance(explanation, str)
-        or not isinstance(evidence, list)
-        or not all(isinstance(q, str) for q in evidence)
-    ):
+    has_quotes = isinstance(evidence, list) and all(isinstance(quote, str) for quote in evidence)
+    if not has_quotes or not isinstance(explanation, str):
         return Vote.error("malformed_answer", "The judge's answer lacks its evidence or its explanation.", raw)
     choice = answer["choice"] if isinstance(answer.get("choice"), str) else None
     return Vote.model_validate({"verdict": verdict, "explanation": explanation, "evidence": evidence, "choice": choice})

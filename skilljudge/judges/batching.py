@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from typing import Any, Protocol, cast, runtime_checkable
 
@@ -35,48 +36,53 @@ class TakesBatches(Protocol):
 
 
 class Batcher:
-    """Gathers the votes that one pass over the runs needs, so that the next pass has them."""
+    """Gathers the votes that one pass over the runs needs, so that the next pass has them.
 
-    def __init__(self, judge: TakesBatches, cache: VerdictCache, client: JudgeClient, caller: Caller) -> None:
-        self._judge, self._cache, self._client, self._caller = judge, cache, client, caller
+    Each model's client has batches of its own, so that their answers are priced as that model's.
+    """
+
+    def __init__(self, cache: VerdictCache, caller: Caller) -> None:
+        self._cache, self._caller = cache, caller
         self.answers: dict[tuple[str, int], Vote] = {}
-        self._unsent: dict[BatchedVote, JudgeRequest] = {}
-        self._unsent_bytes = 0
+        self._unsent: defaultdict[JudgeClient, dict[BatchedVote, JudgeRequest]] = defaultdict(dict)
+        self._unsent_bytes: Counter[JudgeClient] = Counter()
         self._ordered_cost = 0.0
-        self._awaited: dict[str, list[BatchedVote]] = {}
+        """What this pass has ordered from all models, which counts toward the cost limit."""
+        self._awaited: dict[str, tuple[JudgeClient, list[BatchedVote]]] = {}
         self._ordered_this_pass = False
 
-    async def order(self, key: str, numbers: Sequence[int], request: JudgeRequest) -> None:
+    async def order(self, client: JudgeClient, key: str, numbers: Sequence[int], request: JudgeRequest) -> None:
         """Ask for these votes in a batch, unless one already holds them."""
         self._ordered_this_pass = True
         for number in numbers:
             order = BatchedVote(key, number, request.question.allows_partial, isinstance(request, WritingRequest))
             if batch := self._cache.batch_of(key, number):
-                self._awaited[batch] = self._awaited.get(batch) or self._cache.orders_in(batch) or [order]
+                self._awaited[batch] = self._awaited.get(batch) or (client, self._cache.orders_in(batch) or [order])
                 continue
             try:
-                self._client.costs.require_room(self._ordered_cost)
+                client.costs.require_room(self._ordered_cost)
             except JudgeFault as fault:
                 if not self._ordered_cost:  # Otherwise the next pass, which knows the real cost, decides.
-                    self._fail([order], fault)
+                    self._fail(client, [order], fault)
                 continue
-            self._ordered_cost += self._client.costs.prices.estimate(request.tokens) or 0
-            self._unsent[order] = request
-            self._unsent_bytes += sum(len(p) if isinstance(p, str) else len(p.data) for p in request.exhibits) + 2000
-        if len(self._unsent) >= _MAX_REQUESTS or self._unsent_bytes >= _MAX_BYTES:
-            await self._send()
+            self._ordered_cost += client.costs.prices.estimate(request.tokens) or 0
+            self._unsent[client][order] = request
+            self._unsent_bytes[client] += _size(request)
+        if len(self._unsent[client]) >= _MAX_REQUESTS or self._unsent_bytes[client] >= _MAX_BYTES:
+            await self._send(client)
 
     async def send_rest(self) -> list[str] | None:
         """End a pass. Returns the batches to collect, or None if the pass ordered nothing."""
-        await self._send()
+        for client in list(self._unsent):
+            await self._send(client)
         ordered, self._ordered_this_pass, self._ordered_cost = self._ordered_this_pass, False, 0
         return list(self._awaited) if ordered else None
 
-    async def _send(self) -> None:
-        unsent, self._unsent, self._unsent_bytes = self._unsent, {}, 0
-        if not unsent:
+    async def _send(self, client: JudgeClient) -> None:
+        del self._unsent_bytes[client]
+        if not (unsent := self._unsent.pop(client, None)):
             return
-        sending = asyncio.ensure_future(self._submit(unsent))
+        sending = asyncio.ensure_future(self._submit(client, unsent))
         try:
             await asyncio.shield(sending)
         except asyncio.CancelledError:
@@ -85,57 +91,59 @@ class Batcher:
             sending.cancel()
             raise
 
-    async def _submit(self, unsent: dict[BatchedVote, JudgeRequest]) -> None:
+    async def _submit(self, client: JudgeClient, unsent: dict[BatchedVote, JudgeRequest]) -> None:
+        judge = cast(TakesBatches, client.judge)
         try:
-            await self._client.ready(self._caller)
-            batch = await self._call(lambda: self._judge.submit({_id(o): r for o, r in unsent.items()}))
+            await client.ready(self._caller)
+            batch = await self._call(client, lambda: judge.submit({_id(o): r for o, r in unsent.items()}))
         except JudgeFault as fault:
-            self._fail(list(unsent), fault)
+            self._fail(client, list(unsent), fault)
             return
         self._cache.remember_batch(batch, unsent)
-        self._awaited[batch] = list(unsent)
+        self._awaited[batch] = client, list(unsent)
 
     async def collect(self, batch: str) -> None:
         """Wait for the batch to end, and keep its answers."""
-        orders = self._awaited.pop(batch)
+        client, orders = self._awaited.pop(batch)
+        judge = cast(TakesBatches, client.judge)
         wanted = {_id(order): order.allows_partial for order in orders}
         written = {_id(order) for order in orders if order.is_written}
         # A user's subclass may not take `written`.
-        collect = functools.partial(self._judge.collect, written=written) if written else self._judge.collect
+        collect = functools.partial(judge.collect, written=written) if written else judge.collect
         pause = FIRST_POLL_SECONDS
         try:
-            await self._client.prepare()  # What is already paid for is collected even after a limit is reached.
-            while (answers := await self._call(lambda: collect(batch, wanted))) is None:
+            await client.prepare()  # What is already paid for is collected even after a limit is reached.
+            while (answers := await self._call(client, lambda: collect(batch, wanted))) is None:
                 await asyncio.sleep(pause)
                 pause = min(pause * 1.5, _LONGEST_POLL_SECONDS)
         except JudgeFault as fault:
             if fault.cause == "batch_lost":
                 self._cache.forget_batch(batch)
-            self._fail(orders, fault)
+            self._fail(client, orders, fault)
             return
+        unanswered = JudgeFault("batch_incomplete", "The batch has no answer to this request.")
         for order in orders:
-            answer = answers.get(_id(order)) or JudgeFault(
-                "batch_incomplete", "The batch has no answer to this request."
-            )
-            vote = (
-                answer.vote
-                if isinstance(answer, JudgeFault)
-                else self._client.costs.record([answer], self._caller.usage)[0]
-            )
+            answer, usage = answers.get(_id(order)) or unanswered, self._caller.usage
+            vote = answer.vote if isinstance(answer, JudgeFault) else client.costs.record([answer], usage)[0]
             self.answers[order.key, order.number] = vote
             if not order.is_written or may_be_cached(vote):
                 self._cache.store(order.key, order.number, vote)
         self._cache.forget_batch(batch)
 
-    async def _call(self, call: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
-        pacer, send = self._client.pacer, functools.partial(self._client.run_for, self._caller, call)
+    async def _call(self, client: JudgeClient, call: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
+        pacer, send = client.pacer, functools.partial(client.run_for, self._caller, call)
         # Always wanted, so there is always a result: cancelling the job cancels this task.
         return cast(Result, await with_retries(lambda: pacer.call(send, lambda: True), pacer.active_time))
 
-    def _fail(self, orders: Sequence[BatchedVote], fault: JudgeFault) -> None:
-        vote = self._client.record_fault(fault, orders[0].key, [self._caller])
+    def _fail(self, client: JudgeClient, orders: Sequence[BatchedVote], fault: JudgeFault) -> None:
+        vote = client.record_fault(fault, orders[0].key, [self._caller])
         self.answers.update({(order.key, order.number): vote for order in orders})
 
 
 def _id(order: BatchedVote) -> str:
     return f"{order.key[:56]}-{order.number}"
+
+
+def _size(request: JudgeRequest) -> int:
+    """About how many bytes it takes in a batch. The 2,000 are for the instructions and the criterion."""
+    return sum(len(part) if isinstance(part, str) else len(part.data) for part in request.exhibits) + 2000

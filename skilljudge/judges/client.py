@@ -46,10 +46,13 @@ class _Stop(NamedTuple):
 
 
 class JudgeClient:
-    """Makes an engine's calls. Every failure comes back as an `error` vote."""
+    """Makes an engine's calls to one model. Every failure comes back as an `error` vote.
+
+    A fault that stops it, such as an unknown model, does not stop the clients of other models.
+    """
 
     def __init__(self, judge: Judge, costs: CostTracker, concurrency: int) -> None:
-        self._judge, self.costs = judge, costs
+        self.judge, self.costs = judge, costs
         self._slots = asyncio.Semaphore(judge.calls_at_once or concurrency)
         self.pacer = Pacer()
         self._preparing: asyncio.Future[None] | None = None
@@ -59,12 +62,18 @@ class JudgeClient:
         self.loops_in_use: list[asyncio.AbstractEventLoop | None] = []
         """Those of the open sessions and of the calls in flight."""
 
+    def with_judge(self, judge: Judge, costs: CostTracker) -> "JudgeClient":
+        """A client for another model, under the same concurrency limit and pace."""
+        other = JudgeClient(judge, costs, 1)
+        other._slots, other.pacer, other.loops_in_use = self._slots, self.pacer, self.loops_in_use
+        return other
+
     async def request_votes(self, request: JudgeRequest, count: int, callers: Sequence[Caller]) -> list[Vote]:
         """The votes of one call. Callers leave `callers` when cancelled, and with none left the call is not made."""
         try:
             if callers:
                 await self.ready(callers[-1])
-            is_cached_prefix = self._judge.caches_prefix and request.tokens >= SMALLEST_CACHED_PREFIX
+            is_cached_prefix = self.judge.caches_prefix and request.tokens >= SMALLEST_CACHED_PREFIX
             async with self._slot_after_warming(request) if is_cached_prefix else self._slots:
                 votes = await with_retries(
                     lambda: self._call(request, count, callers), self.pacer.active_time, bool(self._failed_in_a_row)
@@ -131,7 +140,7 @@ class JudgeClient:
 
     def _prepare(self) -> None:
         try:
-            self._judge.prepare()
+            self.judge.prepare()
         except JudgeFault:
             raise
         except TransientJudgeError as error:
@@ -171,7 +180,7 @@ class JudgeClient:
 
     async def _send(self, request: JudgeRequest, count: int, caller: Caller) -> list[Vote]:
         try:
-            answered = list(await self.run_for(caller, lambda: self._judge.vote(request, count)))
+            answered = list(await self.run_for(caller, lambda: self.judge.vote(request, count)))
         except JudgeFault:
             raise
         except TransientJudgeError as error:

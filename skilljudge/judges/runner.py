@@ -11,18 +11,17 @@ from typing import Any, NamedTuple, TypeVar
 from skilljudge.concurrency import background_loop, blocked_loops, gather
 from skilljudge.errors import GradingError, UsageError
 from skilljudge.judges.answer import with_quotes_checked
-from skilljudge.judges.backends import make_judge
+from skilljudge.judges.backends import judge_for_model, make_judge
 from skilljudge.judges.backends.cut_prompts import shows_a_cut
 from skilljudge.judges.backends.function import FunctionJudge, caveats
 from skilljudge.judges.backends.named_model import NamedModelJudge
 from skilljudge.judges.backends.sdk import SdkJudge
 from skilljudge.judges.base import Judge
-from skilljudge.judges.batching import TakesBatches
+from skilljudge.judges.batching import Batcher, TakesBatches
 from skilljudge.judges.cache import VerdictCache
-from skilljudge.judges.client import Caller
+from skilljudge.judges.client import Caller, JudgeClient
 from skilljudge.judges.cost_tracker import CostTracker
 from skilljudge.judges.options import JudgeSettings
-from skilljudge.judges.pinned_models import BatchesByModel, ModelClient, judge_for_model
 from skilljudge.judges.prices import Prices
 from skilljudge.judges.question import Question
 from skilljudge.judges.request import JudgeRequest, digest
@@ -69,9 +68,9 @@ class JudgeRunner:
         total.judge_name = (settings.is_writer and total.judge_name) or self.judge.name
         folder = settings.cache_folder if self.judge.identity else None
         self.cache = VerdictCache(folder, self.judge.endpoint, read_only=settings.offline or settings.dry_run)
-        self._clients = [ModelClient(self.judge, self._costs, settings.concurrency)]
-        self._pinned: dict[tuple[ModelClient, str], ModelClient] = {}
-        self.in_flight: dict[tuple[ModelClient, str, _Wanted], _SharedRequest] = {}
+        self._clients = [JudgeClient(self.judge, self._costs, settings.concurrency)]
+        self._pinned: dict[tuple[JudgeClient, str], JudgeClient] = {}
+        self.in_flight: dict[tuple[JudgeClient, str, _Wanted], _SharedRequest] = {}
         self.recent: dict[tuple[str, _Wanted], _SharedRequest] = {}
         self.is_closed = False
 
@@ -97,11 +96,11 @@ class JudgeRunner:
             level = len(blocked)
         while len(self._clients) <= level:
             costs = CostTracker(self._costs.prices, self._costs.limit, self._costs.total)
-            self._clients.append(ModelClient(self.judge, costs, self.settings.concurrency))
+            self._clients.append(JudgeClient(self.judge, costs, self.settings.concurrency))
         caller = Caller(usage, loop or background_loop(blocked), started_at)
         return JudgeSession(self, self._clients[level], caller, every_vote, draw)
 
-    def client_for(self, client: ModelClient, model: str | None) -> ModelClient:
+    def client_for(self, client: JudgeClient, model: str | None) -> JudgeClient:
         """The client for a grader's own model, under the limits of `client`. Raises UsageError if there can be none."""
         if model is None or model == self.judge.model:
             return client
@@ -134,13 +133,13 @@ class JudgeRunner:
 class JudgeSession:
     """One call's use of a runner, such as a `grade` or a `replay`. Within it, no request is bought twice."""
 
-    def __init__(self, runner: JudgeRunner, client: ModelClient, caller: Caller, every_vote: bool, draw: int) -> None:
+    def __init__(self, runner: JudgeRunner, client: JudgeClient, caller: Caller, every_vote: bool, draw: int) -> None:
         self._draw = draw
         self._runner, self.client, self._caller, self._every_vote = runner, client, caller, every_vote
         self.judge, self._settings, self._cache, self._usage = runner.judge, runner.settings, runner.cache, caller.usage
         self._asked: dict[tuple[str, _Wanted], _SharedRequest] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
-        self.batcher = BatchesByModel(self._cache, caller) if self._settings.batch else None
+        self.batcher = Batcher(self._cache, caller) if self._settings.batch else None
         self._is_closed = False
         client.loops_in_use.append(caller.loop)
 
@@ -187,7 +186,7 @@ class JudgeSession:
         result = await self._votes_on(request, self.client, None)
         return [Written.from_vote(vote, task.answer) for vote in result.votes] if result else None
 
-    async def _votes_on(self, request: JudgeRequest, client: ModelClient, model: str | None) -> VoteResult | None:
+    async def _votes_on(self, request: JudgeRequest, client: JudgeClient, model: str | None) -> VoteResult | None:
         identity = client.judge.identity or ""
         if client is not self.client and client.judge.identity in (None, self.judge.identity):
             identity += f" model={model}"  # A custom judge's identity may not tell its models apart.
@@ -216,7 +215,7 @@ class JudgeSession:
             return _Wanted(request.answers, every_vote=True)
         return _Wanted(self._settings.votes, self._every_vote)
 
-    def _start(self, client: ModelClient, key: str, request: JudgeRequest) -> _SharedRequest:
+    def _start(self, client: JudgeClient, key: str, request: JudgeRequest) -> _SharedRequest:
         runner, shared, wanted = self._runner, _SharedRequest(), self._wanted(request)
         if runner.is_closed:
             raise _closed_error()
@@ -250,7 +249,7 @@ class JudgeSession:
         return shared.task.result()
 
     async def _collect_votes(
-        self, client: ModelClient, key: str, request: JudgeRequest, callers: list[Caller]
+        self, client: JudgeClient, key: str, request: JudgeRequest, callers: list[Caller]
     ) -> VoteResult | None:
         settings, votes = self._settings, self._known_votes(client.judge, key, request)
         total, every_vote = self._wanted(request)
@@ -301,7 +300,7 @@ class JudgeSession:
             stored = {number: vote for number, vote in stored.items() if request.accepts(vote)}
         known = {}
         for number in range(self._wanted(request).total):
-            if self.batcher and (batched := self.batcher.answer(key, number)):
+            if self.batcher and (batched := self.batcher.answers.get((key, number))):
                 known[number] = checked(batched) if batched.is_answer else batched
             elif number in stored and stored[number].is_answer:
                 known[number] = stored[number]

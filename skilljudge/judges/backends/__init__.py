@@ -1,6 +1,7 @@
 """One file for each way to reach a model, chosen by `[BACKEND:]MODEL`."""
 
 import pkgutil
+from dataclasses import replace
 from typing import Any
 
 from skilljudge.errors import UsageError
@@ -31,6 +32,19 @@ def make_judge(settings: JudgeSettings) -> Judge:
     if isinstance(judge, NamedModelJudge) and not settings.offline:
         _require_right_backend(judge, is_backend_implied=settings.judge == judge.model)
     return judge
+
+
+def judge_for_model(judge: Judge, settings: JudgeSettings, model: str | None) -> Judge:
+    """`judge` as it would be with that model. Raises UsageError if it cannot ask that model."""
+    if model is None:
+        return judge
+    backend = judge.name.partition(":")[0]
+    if (prefix := model.partition(":")[0]) in BACKENDS:
+        raise UsageError(f"A grader's `model` is a model on the chosen backend, so drop `{prefix}:` from {model!r}.")
+    if model == judge.model:
+        return judge
+    other = judge.with_model(model) if settings.has_custom_judge else f"{backend}:{model}"
+    return make_judge(replace(settings, judge=other))
 
 
 def _custom_judge(given: Judge | JudgeFunction, settings: JudgeSettings) -> Judge:

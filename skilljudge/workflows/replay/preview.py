@@ -4,9 +4,8 @@ from typing import Any
 
 from skilljudge.errors import UsageError
 from skilljudge.graders.judged.base import JudgedGrader
-from skilljudge.judges.backends import make_judge
+from skilljudge.judges.backends import judge_for_model, make_judge
 from skilljudge.judges.options import JudgeSettings
-from skilljudge.judges.pinned_models import judge_for_model
 from skilljudge.judges.request_limits import build_request
 from skilljudge.wording import list_names
 from skilljudge.workflows.replay.options import ReplayOptions
