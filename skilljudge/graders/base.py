@@ -46,7 +46,7 @@ class Grader(Spec):
         For a Python grader, the hash of its code follows a `+`.
         """
         fields = self.model_dump(exclude_defaults=True, exclude={"name", "arm", "description"}, warnings=False)
-        text = json.dumps([self.type, type(self).__name__, fields], sort_keys=True, default=_qualified_name)
+        text = json.dumps([self.type, type(self).__name__, fields], sort_keys=True, default=qualified_name)
         settings = hashlib.sha256(text.encode()).hexdigest()[:12]
         if type(self).__module__.startswith(f"{__package__}.") and self.type != "function":
             return settings
@@ -68,5 +68,5 @@ def may_be_alike(one: str, other: str) -> bool:
     return settings == other_settings and (code == other_code or code.partition(":")[0] != other_code.partition(":")[0])
 
 
-def _qualified_name(value: object) -> str:
+def qualified_name(value: object) -> str:
     return str(getattr(value, "__qualname__", type(value).__qualname__))

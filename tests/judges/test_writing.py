@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 import skilljudge as sj
 from skilljudge.engine.engine import start_job
-from skilljudge.graders.targets.masked import STAND_IN
+from skilljudge.graders.targets.doubts import STAND_IN
 from skilljudge.judges.question import Passage, PromptSection, Question
 from skilljudge.judges.writing import WritingTask
 from skilljudge.testing import ScriptedJudge

@@ -10,8 +10,7 @@ from pydantic import Field, PositiveFloat
 from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.deterministic.command_files import misplaced_file, missing_own_file
-from skilljudge.graders.targets.doubts import require_whole
-from skilljudge.graders.targets.masked import masked_doubt
+from skilljudge.graders.targets.doubts import masked_doubt, require_whole
 from skilljudge.graders.verdict import Verdict, with_warning
 from skilljudge.models import without_surrogates
 from skilljudge.runs.run import Run

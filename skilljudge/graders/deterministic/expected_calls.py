@@ -9,15 +9,15 @@ from pydantic import Field, JsonValue, model_validator
 from skilljudge.errors import GradingError, LoadError, Problem
 from skilljudge.graders.base import Grader
 from skilljudge.graders.deterministic.call_diff import describe_call, describe_diff
-from skilljudge.graders.targets.doubts import SelectedCalls, require_whole
+from skilljudge.graders.targets.doubts import SelectedCalls, masked_doubt, may_hide, require_whole
 from skilljudge.graders.targets.json_diff import differences, json_equal
-from skilljudge.graders.targets.masked import masked_doubt, may_hide
 from skilljudge.graders.targets.matching import can_pair, can_pair_in_order, maximum_matching, ordered_prefix
 from skilljudge.graders.targets.selection import CallSelection
 from skilljudge.graders.verdict import Verdict, with_warning
 from skilljudge.masking import MASK
 from skilljudge.models import Spec
 from skilljudge.parsing.validation import validate
+from skilljudge.runs.formats.source import objects_in
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Call
 from skilljudge.wording import counted
@@ -96,7 +96,7 @@ class ExpectedCalls(Grader, CallSelection):
         subset = self.arguments == "subset"
         if id(call) not in made.masked:
             return json_equal(wanted.input, call.input, subset=subset)
-        if _has_masked_key(call.input):
+        if any(MASK in key for item in objects_in(call.input) for key in item):
             return None
         found = list(differences(wanted.input, call.input, subset=subset))
         if not all(may_hide(each.actual, each.expected) for each in found):
@@ -153,12 +153,6 @@ class _Made:
         may_be_masked = self.calls if gaps.reason("masked") else ()
         self.masked = {id(call): why for call in may_be_masked if (why := masked_doubt(run, [json.dumps(call.input)]))}
         self.doubt = selected.doubt or next(iter((self.unreadable | self.masked).values()), None)
-
-
-def _has_masked_key(value: JsonValue) -> bool:
-    if isinstance(value, dict):
-        return any(MASK in key or _has_masked_key(item) for key, item in value.items())
-    return isinstance(value, list) and any(map(_has_masked_key, value))
 
 
 def _from_row(run: Run) -> list[ExpectedCall]:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import field_serializer, model_validator
 
-from skilljudge.graders.base import Grader
+from skilljudge.graders.base import Grader, qualified_name
 from skilljudge.graders.returned import Returned
 from skilljudge.models import Share
 from skilljudge.runs.run import Run
@@ -34,7 +34,7 @@ class Function(Grader):
 
     @field_serializer("function", when_used="json")
     def _qualified_name(self, function: object) -> str:
-        return str(getattr(function, "__qualname__", type(function).__qualname__))
+        return qualified_name(function)
 
     def check(self, run: Run) -> Returned:
         return self.function(run)

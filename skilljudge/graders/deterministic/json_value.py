@@ -9,11 +9,10 @@ from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer,
 from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.deterministic.regex import Flags
-from skilljudge.graders.targets.doubts import require_whole
+from skilljudge.graders.targets.doubts import masked_doubt, require_whole
 from skilljudge.graders.targets.evidence import File, read_target
 from skilljudge.graders.targets.json_diff import json_equal
 from skilljudge.graders.targets.jsonpath import JsonPath, find_values
-from skilljudge.graders.targets.masked import masked_doubt
 from skilljudge.graders.targets.near_names import key_warning, names_in
 from skilljudge.graders.targets.selection import as_text
 from skilljudge.graders.verdict import Verdict, with_warning

@@ -8,9 +8,8 @@ from pydantic import AfterValidator
 
 from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
-from skilljudge.graders.targets.doubts import count_is_within, require_whole
+from skilljudge.graders.targets.doubts import STAND_IN, count_is_within, masked_doubt, require_whole
 from skilljudge.graders.targets.evidence import Evidence, File, Target, TargetValue, read_target
-from skilljudge.graders.targets.masked import STAND_IN, masked_doubt
 from skilljudge.graders.targets.mock_calls import only_the_subject_is_mocked
 from skilljudge.graders.verdict import MatchPosition, Verdict, with_warning
 from skilljudge.js import Dialect, Pattern, compile_pattern

@@ -12,13 +12,14 @@ from skilljudge.errors import GradingError, UsageError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.judged.criteria import Criterion
 from skilljudge.graders.judged.penalties import reversed_votes
-from skilljudge.graders.judged.sections import targets_in
-from skilljudge.graders.judged.stand_ins import with_stand_ins
+from skilljudge.graders.judged.sections import Focus, targets_in, with_stand_ins
 from skilljudge.graders.targets.evidence import File, Glob
+from skilljudge.graders.targets.mock_calls import only_the_subject_is_mocked
 from skilljudge.graders.verdict import CriterionVerdict, Verdict
 from skilljudge.judges.question import Question
 from skilljudge.judges.vote import CANNOT_TELL
 from skilljudge.judges.voting import CREDIT, VoteResult
+from skilljudge.runs.case_context import CaseContext
 from skilljudge.runs.run import Run
 from skilljudge.runs.workspace.base import MissingOutputError
 
@@ -34,11 +35,19 @@ class JudgedGrader(Grader):
     model: str | None = Field(default=None, pattern=r"^\S+$")
     """The model that judges it, on the chosen backend. By default, the judge's own."""
 
+    if TYPE_CHECKING:  # Each subclass declares these with its own defaults, in the order that its files show.
+        criteria: str | Sequence[str | Criterion]
+        focus: Focus
+
+    body_field: ClassVar[str] = "criteria"
     asks_a_judge: ClassVar[bool] = True
 
-    @abstractmethod
     def checklist(self) -> Sequence[Criterion]:
-        """The criteria."""
+        """The criteria. Unless a subclass divides its text, that is one criterion."""
+        return [Criterion(text=str(self.criteria).replace("\r\n", "\n"))]
+
+    def needs_subject(self, setting: CaseContext) -> bool:
+        return self.focus == "mock_calls" and only_the_subject_is_mocked(setting)
 
     @abstractmethod
     def question_builder(self, run: Run) -> Callable[[Criterion], Question]:
@@ -74,16 +83,13 @@ class JudgedGrader(Grader):
         if len(criteria) < len(answers):
             return self.check(run)
         verdict = self.conclude(criteria)
-        if verdict.outcome != "pass" and (files := self._files_in_focus()):
+        files = tuple(target.path for target in targets_in(self.focus) if isinstance(target, File | Glob))
+        if files and verdict.outcome != "pass":
             verdict = verdict.model_copy(update={"files": files})
         if self.model is None:
             return verdict
         explanation = f"{verdict.explanation} (Judged by {judge.name}.)"
         return verdict.model_copy(update={"judge": judge.name, "explanation": explanation})
-
-    def _files_in_focus(self) -> tuple[str, ...]:
-        targets = targets_in(getattr(self, "focus", []))
-        return tuple(target.path for target in targets if isinstance(target, File | Glob))
 
     def conclude(self, criteria: tuple[CriterionVerdict, ...]) -> Verdict:
         """The verdict of a grader that has one criterion."""
@@ -110,15 +116,8 @@ def _verdict_from_votes(criterion: Criterion, result: VoteResult) -> CriterionVe
     if result.gaps:
         explanation += f" (The evidence is partial: {' '.join(result.gaps[:3])})"
     cause = (agreeing[0].cause or "judge_error") if outcome == "error" else None
-    return _verdict(
-        criterion,
-        result.low,
-        result.high,
-        explanation=explanation,
-        cause=cause,
-        cuts=result.cuts or None,
-        votes=result.votes,
-    )
+    details = {"explanation": explanation, "cause": cause, "cuts": result.cuts or None, "votes": result.votes}
+    return _verdict(criterion, result.low, result.high, **details)
 
 
 def _verdict(criterion: Criterion, low: float, high: float, **fields: Any) -> CriterionVerdict:

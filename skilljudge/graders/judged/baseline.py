@@ -1,9 +1,9 @@
 """The `baseline` grader."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from skilljudge.graders.judged.base import JudgedGrader
 from skilljudge.graders.judged.criteria import Criterion
 from skilljudge.graders.judged.sections import Focus, graded_sections
 from skilljudge.judges.question import PromptSection, Question
+from skilljudge.runs.case_context import CaseContext
 from skilljudge.runs.run import Run
 from skilljudge.runs.workspace.base import MissingOutputError
 
@@ -28,10 +29,8 @@ class Baseline(JudgedGrader):
     focus: Focus = "trace"
     """What the judge is shown: a target, or a list of targets."""
 
-    body_field: ClassVar[str] = "criteria"
-
-    def checklist(self) -> Sequence[Criterion]:
-        return [Criterion(text=self.criteria.replace("\r\n", "\n"))]
+    def needs_subject(self, setting: CaseContext) -> bool:
+        return False  # Whatever its focus, it is scored in both arms.
 
     def question_builder(self, run: Run) -> Callable[[Criterion], Question]:
         return lambda criterion: Question(

@@ -1,8 +1,8 @@
 """The `llm` grader."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import ClassVar, Literal
+from collections.abc import Callable
+from typing import Literal
 
 from pydantic import Field
 
@@ -10,9 +10,7 @@ from skilljudge.graders.judged.background import background_sections
 from skilljudge.graders.judged.base import JudgedGrader
 from skilljudge.graders.judged.criteria import Criterion, unread_marker
 from skilljudge.graders.judged.sections import Focus, graded_sections
-from skilljudge.graders.targets.mock_calls import only_the_subject_is_mocked
 from skilljudge.judges.question import Question
-from skilljudge.runs.case_context import CaseContext
 from skilljudge.runs.run import Run
 
 
@@ -24,11 +22,6 @@ class Llm(JudgedGrader):
     """What the work must meet, in plain words. It is judged as one claim."""
     focus: Focus = "reply"
     """What the judge is shown: a target, or a list of targets."""
-
-    body_field: ClassVar[str] = "criteria"
-
-    def checklist(self) -> Sequence[Criterion]:
-        return [Criterion(text=self.criteria.replace("\r\n", "\n"))]
 
     def question_builder(self, run: Run) -> Callable[[Criterion], Question]:
         return lambda criterion: Question(
@@ -43,6 +36,3 @@ class Llm(JudgedGrader):
         if marker := unread_marker(self.checklist()[0], may_be_outweighed=False):
             return f"`{marker}` is only text in an `llm` grader, which is judged as a whole. Use `type: rubric`."
         return None
-
-    def needs_subject(self, setting: CaseContext) -> bool:
-        return self.focus == "mock_calls" and only_the_subject_is_mocked(setting)

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, model_validator
 
@@ -14,13 +14,11 @@ from skilljudge.graders.judged.checklist import read_checklist
 from skilljudge.graders.judged.criteria import Criterion, parse_criterion, unread_marker
 from skilljudge.graders.judged.penalties import about_the_fault
 from skilljudge.graders.judged.rubric_files import find_rubric, read_rubric
-from skilljudge.graders.judged.sections import Focus, graded_sections
+from skilljudge.graders.judged.sections import Focus, Sections, graded_sections
 from skilljudge.graders.targets.evidence import File
-from skilljudge.graders.targets.mock_calls import only_the_subject_is_mocked
 from skilljudge.graders.verdict import CriterionVerdict, Verdict
-from skilljudge.judges.question import PromptSection, Question
+from skilljudge.judges.question import Question
 from skilljudge.models import Outcome, without_surrogates
-from skilljudge.runs.case_context import CaseContext
 from skilljudge.runs.run import Run
 from skilljudge.stats.rates import FLOAT_NOISE
 from skilljudge.wording import counted, excerpt
@@ -47,8 +45,6 @@ class Rubric(JudgedGrader):
     description: str | None = None
     """For people; never shown to the judge."""
 
-    body_field: ClassVar[str] = "criteria"
-
     @model_validator(mode="before")
     @classmethod
     def _gather_criteria(cls, given: Any, info: ValidationInfo) -> Any:
@@ -69,28 +65,22 @@ class Rubric(JudgedGrader):
         return [criterion for criterion in self.criteria if isinstance(criterion, Criterion)]
 
     def question_builder(self, run: Run) -> Callable[[Criterion], Question]:
-        @functools.cache
-        def work_and_background(section: str | None) -> tuple[tuple[PromptSection, ...], tuple[PromptSection, ...]]:
-            focus = self.focus if section is None else File(path=section)
-            return graded_sections(run, focus), background_sections(run, focus)
+        work_and_background = functools.cache(functools.partial(self._work_and_background, run))
 
         def question(criterion: Criterion) -> Question:
-            whole = f"{self.guidance}\n\n{criterion.text}".strip()
-            return self._question(criterion, *work_and_background(criterion.section), as_written=whole)
+            work, background = work_and_background(criterion.section)
+            text, heading, as_written = criterion.text, criterion.heading, self._as_written(criterion)
+            asked = Question(text, work, background, self.guidance, self.partial_credit, as_written, heading=heading)
+            return about_the_fault(asked, criterion) if criterion.is_penalty else asked
 
         return question
 
-    def _question(
-        self,
-        criterion: Criterion,
-        work: tuple[PromptSection, ...],
-        background: tuple[PromptSection, ...],
-        as_written: str | None = None,
-    ) -> Question:
-        question = Question(
-            criterion.text, work, background, self.guidance, self.partial_credit, as_written, heading=criterion.heading
-        )
-        return about_the_fault(question, criterion) if criterion.is_penalty else question
+    def _work_and_background(self, run: Run, section: str | None) -> tuple[Sections, Sections]:
+        focus = self.focus if section is None else File(path=section)
+        return graded_sections(run, focus), background_sections(run, focus)
+
+    def _as_written(self, criterion: Criterion) -> str | None:
+        return f"{self.guidance}\n\n{criterion.text}".strip()
 
     @functools.cached_property
     def warning(self) -> str | None:
@@ -102,9 +92,6 @@ class Rubric(JudgedGrader):
             )
         return None
 
-    def needs_subject(self, setting: CaseContext) -> bool:
-        return self.focus == "mock_calls" and only_the_subject_is_mocked(setting)
-
     def conclude(self, criteria: tuple[CriterionVerdict, ...]) -> Verdict:
         outcome, (low, high) = rubric_outcome(criteria, self.threshold), rubric_score(criteria)
         score = f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
@@ -113,13 +100,9 @@ class Rubric(JudgedGrader):
             f"{passed} of {counted(len(criteria), 'criterion', 'criteria')} passed: {score}, needs {self.threshold:g}."
         )
         deciding = deciding_criteria(criteria, outcome)
-        names = (
-            {without_surrogates(criterion.text): _short_name(criterion) for criterion in self.checklist()}
-            if deciding
-            else {}
-        )
+        by_text = {without_surrogates(criterion.text): criterion for criterion in self.checklist()}
         reasons = [
-            f"{'Required ' * c.required}{'Penalty ' * (c.weight < 0)}{names[c.text]}: {c.explanation}"
+            f"{'Required ' * c.required}{'Penalty ' * (c.weight < 0)}{_short_name(by_text[c.text])}: {c.explanation}"
             for c in deciding[:_NAMED_IN_AN_EXPLANATION]
         ]
         if not deciding and (cuts := next((criterion.cuts for criterion in criteria if criterion.cuts), None)):

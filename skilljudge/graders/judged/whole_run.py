@@ -1,7 +1,6 @@
 """A `rubric` with `whole_run: true`, for criteria that may be about anything the agent said, did or wrote."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -10,9 +9,9 @@ from skilljudge.graders.judged.background import background_sections
 from skilljudge.graders.judged.criteria import Criterion
 from skilljudge.graders.judged.readable_trace import trace_sections
 from skilljudge.graders.judged.rubric import Rubric
-from skilljudge.graders.judged.sections import Focus, graded_sections
+from skilljudge.graders.judged.sections import Focus, Sections, graded_sections
 from skilljudge.graders.targets.evidence import File
-from skilljudge.judges.question import Passage, PromptSection, Question
+from skilljudge.judges.question import Passage, PromptSection
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Gap, Message
 from skilljudge.runs.workspace.base import MissingOutputError
@@ -33,19 +32,14 @@ class WholeRunRubric(Rubric):
     focus: Focus = "trace"
     """Here `trace` adds the saved files, and shows only the turns if calls are not recorded."""
 
-    def question_builder(self, run: Run) -> Callable[[Criterion], Question]:
-        focused_question = super().question_builder(run)
+    def _work_and_background(self, run: Run, section: str | None) -> tuple[Sections, Sections]:
+        if section is not None or self.focus != "trace":
+            return super()._work_and_background(run, section)
+        return (*_conversation(run), *_saved_files(run)), background_sections(run, "trace")
 
-        @functools.cache
-        def work_and_background() -> tuple[tuple[PromptSection, ...], tuple[PromptSection, ...]]:
-            return (*_conversation(run), *_saved_files(run)), background_sections(run, "trace")
-
-        def question(criterion: Criterion) -> Question:
-            if criterion.section is not None or self.focus != "trace":
-                return focused_question(criterion)
-            return self._question(criterion, *work_and_background())
-
-        return question
+    def _as_written(self, criterion: Criterion) -> str | None:
+        """The native harness's judge cannot be shown a whole run."""
+        return None if criterion.section is None and self.focus == "trace" else super()._as_written(criterion)
 
 
 def _conversation(run: Run) -> Iterator[PromptSection]:

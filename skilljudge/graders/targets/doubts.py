@@ -1,19 +1,23 @@
 """Checks for transcripts with gaps. If what is missing could change a verdict, the verdict is an `error`.
 
-A "doubt" is a sentence that says what may be missing, or None if nothing is.
+A "doubt" is a sentence that says what may be missing, or None if nothing is. In a run that was saved with credentials
+masked, what a mask hides is a gap, and may be any text.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from itertools import islice
 
 from msgspec import Struct, field, structs
 
 from skilljudge.errors import GradingError
-from skilljudge.graders.targets.masked import STAND_IN, masked_doubt
 from skilljudge.masking import MASK
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Call
+
+STAND_IN = "sk-ant-api03-Zq7Lm2Xv9Rt4Kb8Nw1Hc6Yd3Fs5Gj0PaUe7Ti2Mo9Vx4Bn8Q"
+"""A made-up key. A judge that sees it sees a leak, even if it ignores what it is told about gaps."""
 
 
 def require_whole(doubt: str | None, unknown: str) -> None:
@@ -88,3 +92,20 @@ def _no_status(call: Call) -> str:
     if call.output:
         return f"The transcript does not say whether a call to {call.tool} succeeded."
     return "Some calls have no recorded result."
+
+
+def masked_doubt(run: Run, texts: Iterable[str | bytes]) -> str | None:
+    """Why these texts of the run are not wholly known, if a credential was masked in one of them."""
+    reason = run.transcript.gaps.reason("masked")
+    if reason and any(MASK in text if isinstance(text, str) else MASK.encode() in text for text in texts):
+        return reason
+    return None
+
+
+def may_hide(recorded: object, value: object) -> bool:
+    """Whether the recorded value could have been this one before it was masked."""
+    if not isinstance(recorded, str) or not isinstance(value, str):
+        return False
+    import glob
+
+    return fnmatchcase(value, "*".join(map(glob.escape, recorded.split(MASK))))

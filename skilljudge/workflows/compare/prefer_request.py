@@ -11,9 +11,8 @@ from pydantic import BaseModel, Field
 from skilljudge.errors import GradingError
 from skilljudge.graders.judged.background import REFERENCE_LABEL, TASK_LABEL, background_sections, system_messages
 from skilljudge.graders.judged.sections import graded_sections
-from skilljudge.graders.targets.doubts import require_whole
+from skilljudge.graders.targets.doubts import masked_doubt, require_whole
 from skilljudge.graders.targets.evidence import Glob, Target
-from skilljudge.graders.targets.masked import masked_doubt
 from skilljudge.judges.question import Passage, PromptSection
 from skilljudge.judges.writing import WritingTask
 from skilljudge.runs.run import Run

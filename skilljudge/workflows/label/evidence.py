@@ -14,8 +14,8 @@ from skilljudge.engine.case_grader import CaseGrader
 from skilljudge.errors import LoadError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.reads import REPLY_TARGETS, targets_of
+from skilljudge.graders.targets.doubts import masked_doubt
 from skilljudge.graders.targets.evidence import File, Glob
-from skilljudge.graders.targets.masked import masked_doubt
 from skilljudge.masking import holds_secret
 from skilljudge.models import masked, without_surrogates
 from skilljudge.parsing.disk import is_file

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from skilljudge.graders.judged.stand_ins import with_stand_ins
+from skilljudge.graders.judged.sections import with_stand_ins
 from skilljudge.judges.question import Passage, PromptSection
 from skilljudge.judges.writing import WritingTask
 from skilljudge.runs.run import Run
