@@ -3,16 +3,17 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from skilljudge.errors import LoadError, Problem
+from skilljudge.errors import LoadError
 from skilljudge.files import read_text
-from skilljudge.parsing.yaml_text import Keys
+from skilljudge.parsing.yaml_text import Document, Keys
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|\r\n?|\n|[^\s\[\]{},:"]+')
 _MAX_LOCATED_DEPTH = 8
+JsonDocument = Document
 _FIXES = {
     r",[\]}]|.,\s*[\]}]": "Remove the comma after the last item.",
     r".(?:/[/*]|#)": "Remove the comment, which JSON does not allow.",
@@ -23,29 +24,12 @@ _FIXES = {
 """The fix for each common mistake. A pattern matches from the last character before the error."""
 
 
-@dataclass(frozen=True, slots=True)
-class JsonDocument:
-    """A JSON value, and where its parts are written."""
-
-    path: Path
-    value: Any
-    lines: dict[Keys, int]
-
-    def line(self, keys: Keys = ()) -> int:
-        """The line of a key or item, or else of the nearest one that would hold it."""
-        return next(self.lines[keys[:end]] for end in range(len(keys), -1, -1) if keys[:end] in self.lines)
-
-    def problem(self, keys: Keys, message: str, fix: str) -> Problem:
-        """A problem with one of the document's values."""
-        return Problem(str(self.path), self.line(keys), message, fix)
-
-
 def parse_json(text: str, normalise_key: Callable[[str], str]) -> Any:
     """The value, with each key as `normalise_key` gives it."""
     return json.loads(text, object_pairs_hook=lambda pairs: {normalise_key(key): value for key, value in pairs})
 
 
-def read_json(path: Path, normalise_key: Callable[[str], str] = str) -> JsonDocument:
+def read_json(path: Path, normalise_key: Callable[[str], str] = str) -> Document:
     """Read a JSON file. Raises LoadError, also for a repeated key, which would drop the first value in silence."""
     text = read_text(path)
     try:
@@ -53,7 +37,11 @@ def read_json(path: Path, normalise_key: Callable[[str], str] = str) -> JsonDocu
     except (ValueError, RecursionError) as error:
         reason, line = getattr(error, "msg", "too large"), getattr(error, "lineno", None)
         raise LoadError.at(path, f"This is not valid JSON ({reason}).", _fix(error), line) from error
-    return JsonDocument(path, value, _lines(path, text, normalise_key))
+    return Document(path, value, partial(_nearest_line, _lines(path, text, normalise_key)))
+
+
+def _nearest_line(lines: dict[Keys, int], keys: Keys) -> int:
+    return next(lines[keys[:end]] for end in range(len(keys), -1, -1) if keys[:end] in lines)
 
 
 def _fix(error: Exception) -> str:

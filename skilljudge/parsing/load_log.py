@@ -18,6 +18,10 @@ class LoadLog:
     def warn(self, path: Path, message: str, fix: str, line: int | None = None, rule: str | None = None) -> None:
         self.warnings.append(Problem(str(path), line, message, fix, rule))
 
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise LoadError(self.problems)
+
     @contextmanager
     def collecting(self) -> Iterator[None]:
         """Note the problems of a LoadError, and carry on after the block."""

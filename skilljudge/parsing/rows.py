@@ -12,7 +12,14 @@ from typing import Any, NamedTuple, TextIO
 from skilljudge.errors import LoadError, Problem
 from skilljudge.files import MEGABYTE, read_text
 from skilljudge.parsing.disk import is_file
-from skilljudge.parsing.tables import QUOTING_FIX, ROWS_ABOVE_A_HEADER, SEPARATORS, CodeFence, column_name
+from skilljudge.parsing.tables import (
+    QUOTING_FIX,
+    ROWS_ABOVE_A_HEADER,
+    SEPARATORS,
+    CodeFence,
+    column_name,
+    require_distinct,
+)
 
 MAX_ROW_CHARACTERS = 100 * MEGABYTE
 MAX_DOCUMENT_BYTES = 256 * MEGABYTE
@@ -144,7 +151,8 @@ def read_table_rows(
                     trims = not keeps_spaces or f"{separator} " in "".join(lines.of_row)
                     records = _records(lines, separator, trims)
                     records = _within(fence, path, records, warn) if fence.opened_by else records
-                    yield from _named(path, _headings(path, line, cells), records, separator)
+                    require_distinct(headings := [cell.strip() for cell in cells], path, line)
+                    yield from _named(path, headings, records, separator)
                     return
                 if line == 1 and "\0" in "".join(lines.of_row):
                     raise LoadError.at(path, *_NOT_UTF8, 1)
@@ -191,13 +199,6 @@ def _within(
         elif (fault or text.strip()) and not has_warned:
             warn(Problem(str(path), line, "From here the text is outside the code fence, so it is not read as rows."))
             has_warned = True
-
-
-def _headings(path: Path, line: int, cells: list[str]) -> list[str]:
-    headings = [cell.strip() for cell in cells]
-    if repeated := next((name for name, count in Counter(headings).items() if name and count > 1), None):
-        raise LoadError.at(path, f"Two columns are named `{repeated}`.", "Remove or rename one.", line)
-    return headings
 
 
 def _named(path: Path, headings: list[str], records: Iterator[_Record], separator: str) -> Iterator[WrittenRow]:

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -59,10 +59,9 @@ def read_csv(path: Path, text: str, is_header: Callable[[Collection[str]], bool]
     for separator in SEPARATORS:
         rows, fence = _rows(path, text, separator), CodeFence()
         try:
-            above = (
-                row for row in itertools.islice(rows, ROWS_ABOVE_A_HEADER) if not fence.toggles_at("".join(row[1]))
-            )
-            header = next((row for row in above if is_header([*map(column_name, row[1])])), None)
+            first_rows = itertools.islice(rows, ROWS_ABOVE_A_HEADER)
+            candidates = (row for row in first_rows if not fence.toggles_at("".join(row[1])))
+            header = next((row for row in candidates if is_header([*map(column_name, row[1])])), None)
         except LoadError:
             continue  # Quotes rarely balance under the wrong separator.
         if header:
@@ -80,25 +79,26 @@ def _within(fence: CodeFence, path: Path, rows: Iterator[Line]) -> Iterator[Line
         yield line, cells
 
 
-def named_rows(
-    path: Path, header: tuple[int, Sequence[str]], rows: Iterator[tuple[int, list[str]]], overflow_fix: str
-) -> list[TableRow]:
+def named_rows(path: Path, header: Line, rows: Iterator[Line], overflow_fix: str) -> list[TableRow]:
     """The rows that are neither empty nor a repeat of the header, with their cells named."""
     names = [column_name(heading) for heading in header[1]]
-    if repeated := next((name for name, count in Counter(names).items() if name and count > 1), None):
-        raise LoadError.at(path, f"Two columns are named `{repeated}`.", "Remove or rename one.", header[0])
+    require_distinct(names, path, header[0])
     named = []
     for line, cells in rows:
         if any(cell.strip() for cell in cells[len(names) :]):
-            raise LoadError.at(
-                path, f"This row has {len(cells)} cells, and the header {len(names)}.", overflow_fix, line
-            )
+            message = f"This row has {len(cells)} cells, and the header {len(names)}."
+            raise LoadError.at(path, message, overflow_fix, line)
         if any(cell.strip() for cell in cells) and [*map(column_name, cells)] != names:
             named.append(TableRow(line, dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))))
     return named
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def require_distinct(headings: list[str], path: Path, line: int) -> None:
+    if repeated := next((name for name, count in Counter(headings).items() if name and count > 1), None):
+        raise LoadError.at(path, f"Two columns are named `{repeated}`.", "Remove or rename one.", line)
+
+
+def _rows(path: Path, text: str, separator: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:

@@ -35,7 +35,7 @@ def validate(model: type[Model], data: Mapping[str, Any], make_problem: Blame, f
     `folder` is where the model's relative paths start.
     """
     nulls = list(_null_fields(model, data))
-    problems = [make_problem(keys, f"`{_dotted(keys)}` has no value.", "Give it one, or remove it.") for keys in nulls]
+    problems = [make_problem(keys, f"`{dotted(keys)}` has no value.", "Give it one, or remove it.") for keys in nulls]
     try:
         built = model.model_validate(data, context={"folder": folder} if folder else None)
     except ValidationError as error:
@@ -44,6 +44,11 @@ def validate(model: type[Model], data: Mapping[str, Any], make_problem: Blame, f
     if problems:
         raise LoadError(problems)
     return built
+
+
+def blame_line(path: Path | str = "", line: int | None = None) -> Blame:
+    """Puts every problem on one line, whichever key it is about."""
+    return lambda keys, message, fix: Problem(str(path), line, message, fix)
 
 
 def closest(word: object, known: Collection[str]) -> str | None:
@@ -132,14 +137,14 @@ def _explain(model: type[BaseModel], mistakes: dict[Keys, list[ErrorDetails]]) -
     misspelt = {(*keys[:-1], closest(keys[-1], known)) for keys, known in unknown.items()}
     for keys, errors in mistakes.items():
         if keys in unknown:
-            yield keys, f"`{_dotted(keys)}` is not a known key.", suggestion(keys[-1], unknown[keys])
+            yield keys, f"`{dotted(keys)}` is not a known key.", suggestion(keys[-1], unknown[keys])
         elif _expected_types(errors[0]):
-            yield keys, *_wrong_type(_dotted(keys), errors)
+            yield keys, *_wrong_type(dotted(keys), errors)
         elif errors[0]["type"] != "missing":
-            yield keys, *_wrong_value(_dotted(keys), errors[0])
+            yield keys, *_wrong_value(dotted(keys), errors[0])
         elif keys not in misspelt:
             in_body = keys == (getattr(model, "body_field", None),)
-            yield keys, f"`{_dotted(keys)}` is missing.", "Add it, as a key or as the body." if in_body else "Add it."
+            yield keys, f"`{dotted(keys)}` is missing.", "Add it, as a key or as the body." if in_body else "Add it."
 
 
 def _known_keys(model: type[BaseModel], keys: Keys, error: ErrorDetails) -> list[str]:
@@ -202,5 +207,6 @@ def _tag_key(error: ErrorDetails) -> str:
     return f"`{_choices(error['ctx']['discriminator'])[0]}`"
 
 
-def _dotted(keys: Keys) -> str:
+def dotted(keys: Keys) -> str:
+    """Such as `calls[0].tool`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")

@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,27 +46,24 @@ class _Node:
     """For each key or index, its line and its value."""
     depth: int = 0
 
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    """A YAML value that knows where its parts are written."""
-
-    path: Path
-    _root: _Node = field(default=_Node(None, 1))
-
-    @property
-    def value(self) -> Any:
-        """Shared by all documents of the same text, so never change it."""
-        return self._root.value
-
-    def line(self, keys: Keys = ()) -> int:
-        """The line of a key or item, or else of the nearest one that would hold it."""
-        line, node = self._root.line, self._root
+    def line_of(self, keys: Keys) -> int:
+        line, node = self.line, self
         for key in keys:
             if key not in node.children:
                 break
             line, node = node.children[key]
         return line
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A YAML or JSON value that knows where its parts are written."""
+
+    path: Path
+    value: Any = None
+    """Shared by all documents of the same text, so never change it."""
+    line: Callable[[Keys], int] = lambda keys: 1
+    """The line of a key or item, or else of the nearest one that would hold it."""
 
     def problem(self, keys: Keys, message: str, fix: str) -> Problem:
         """A problem with one of the document's values."""
@@ -80,10 +77,11 @@ class _YamlError(Exception):
 def parse_yaml(text: str, path: Path, first_line: int = 1) -> Document:
     """Parse one document, which starts at `first_line` of the file. Raises LoadError."""
     try:
-        return Document(path, _parse(text, first_line))
+        root = _parse(text, first_line)
     except _YamlError as error:
         line, message, fix = error.args
         raise LoadError.at(path, message, fix, line) from None
+    return Document(path, root.value, root.line_of)
 
 
 @functools.lru_cache(maxsize=512)

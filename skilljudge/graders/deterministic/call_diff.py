@@ -7,6 +7,7 @@ from typing import Any
 
 from skilljudge.graders.targets.json_diff import ABSENT, Difference, differences
 from skilljudge.js import stringify
+from skilljudge.parsing.validation import dotted
 from skilljudge.runs.transcript import Call
 from skilljudge.wording import counted, list_names, shortened
 
@@ -62,8 +63,7 @@ def _changes(found: list[Difference]) -> str:
 
 def _change(difference: Difference) -> str:
     keys, expected, actual = difference
-    path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")
-    path = shortened(path, 80) or "the input"
+    path = shortened(dotted(keys), 80) or "the input"
     if isinstance(expected, list) and isinstance(actual, list):
         if len(actual) == len(expected):
             return f"{path} has the expected items in another order"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from skilljudge.errors import GradingError, LoadError, Problem
+from skilljudge.errors import GradingError, LoadError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.deterministic.call_diff import describe_call, describe_diff
 from skilljudge.graders.targets.doubts import SelectedCalls, masked_doubt, may_hide, require_whole
@@ -16,7 +16,7 @@ from skilljudge.graders.targets.selection import CallSelection
 from skilljudge.graders.verdict import Verdict, with_warning
 from skilljudge.masking import MASK
 from skilljudge.models import Spec
-from skilljudge.parsing.validation import validate
+from skilljudge.parsing.validation import blame_line, validate
 from skilljudge.runs.formats.source import objects_in
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Call
@@ -162,7 +162,7 @@ def _from_row(run: Run) -> list[ExpectedCall]:
         raise GradingError("no_expected_calls", f"There is no list of expected calls. {fix}")
     try:
         row = {"expected_calls": list(given) if isinstance(given, tuple) else given}
-        return validate(_Row, row, lambda _, message, fix: Problem("", None, message, fix)).expected_calls
+        return validate(_Row, row, blame_line()).expected_calls
     except LoadError as error:
         problems = " ".join(f"{problem.message} {problem.fix}" for problem in error.problems[:2])
         raise GradingError("bad_expected_calls", problems) from error

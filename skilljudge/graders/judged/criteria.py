@@ -71,6 +71,12 @@ def parse_criterion(bullet: str, section: str | None = None) -> Criterion:
     return Criterion(text=text, section=section, **options)
 
 
+def marker_of(criterion: Criterion) -> str:
+    """The bracket and the space with which a bullet for it starts, if it needs one."""
+    options = ["required"] * criterion.required + [f"weight={criterion.weight:g}"] * (criterion.weight != 1)
+    return f"[{', '.join(options)}] " if options else ""
+
+
 def starts_with_marker(text: str) -> bool:
     leading = _LEADING.fullmatch(text)
     return bool(leading and read_marker(leading["options"]))

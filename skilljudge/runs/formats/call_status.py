@@ -1,10 +1,9 @@
 """Whether a call failed, in the formats that have no flag for it."""
 
-import json
 import re
 from typing import Any
 
-from skilljudge.runs.formats.source import Json
+from skilljudge.runs.formats.source import Json, json_or_none
 from skilljudge.runs.transcript import Status
 
 _HEADER_LENGTH = 300
@@ -38,7 +37,7 @@ _FAILURE_HINT = re.compile(
 
 def stated_status(output: str) -> Status:
     """`failed` or `denied` if the result says so in a program's fixed format, `unknown` if only prose hints at it."""
-    if (data := _json_object(output)) is not None:
+    if output.lstrip().startswith("{") and (data := json_or_none(output)) is not None:
         return "failed" if reports_failure(data) else "succeeded"
     if _DENIAL.match(output):
         return "denied"
@@ -58,14 +57,6 @@ def _exit_code(output: str) -> int | None:
         return None
     codes = _EXIT_CODE.findall(output, max(0, len(output) - _HEADER_LENGTH))
     return int(codes[-1]) if codes else None
-
-
-def _json_object(output: str) -> Json | None:
-    try:
-        data: Json | None = json.loads(output) if output.lstrip().startswith("{") else None
-    except (ValueError, RecursionError):
-        return None
-    return data
 
 
 def reports_failure(data: Json) -> bool:

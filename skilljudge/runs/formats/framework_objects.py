@@ -25,14 +25,8 @@ def framework_json(value: Any) -> object | None:
     if ("langgraph", "StateSnapshot") in classes:
         return {**value.values, "__interrupt__": list(value.next)}
     if ("inspect_ai", "TaskState") in classes:
-        return {
-            "epoch": value.epoch,
-            "id": value.sample_id,
-            "input": None,
-            "target": None,
-            "messages": value.messages,
-            "output": value.output,
-        }
+        sample = {"epoch": value.epoch, "id": value.sample_id, "input": None, "target": None}
+        return {**sample, "messages": value.messages, "output": value.output}
     return None
 
 

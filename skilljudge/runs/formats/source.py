@@ -36,19 +36,19 @@ class TranscriptSource:
 
     def peek(self) -> Iterator[Json]:
         """The records, for a caller that will probably stop at the first."""
-        if isinstance(first := _parse(self.data[: self.data.find(b"\n") + 1]), dict):
+        if isinstance(first := json_or_none(self.data[: self.data.find(b"\n") + 1]), dict):
             yield first
         yield from self.records
 
     @cached_property
     def located_records(self) -> list[tuple[str, Json]]:
         """Each record with its place in the file."""
-        whole = _parse(self.data)
+        whole = json_or_none(self.data)
         if whole is None and self.data.startswith((b"{\n", b"{\r\n")):
             whole = _parse_series(self.data)
         if whole is None:
             lines = enumerate(self.data.split(b"\n"), 1)
-            values = [(f"line {number}", _parse(line)) for number, line in lines if line.strip()]
+            values = [(f"line {number}", json_or_none(line)) for number, line in lines if line.strip()]
         else:
             items = whole if isinstance(whole, list) else [whole]
             values = [(f"item {number}", item) for number, item in enumerate(items, 1)]
@@ -81,13 +81,14 @@ def objects_in(document: Any) -> Iterator[Json]:
             pending += value
 
 
-def _parse(data: bytes) -> Any:
+def json_or_none(text: str | bytes) -> Any:
+    """The value, or None if the text is not JSON."""
     try:
-        return json.loads(data.decode(errors="replace"))
+        return json.loads(text if isinstance(text, str) else text.decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
 
 
 def _parse_series(data: bytes) -> Any:
     """Indented objects one after another, as OpenTelemetry's console exporter writes them."""
-    return _parse(b"[" + re.sub(rb"\n\}\s*\n\{", b"\n},{", data) + b"]")
+    return json_or_none(b"[" + re.sub(rb"\n\}\s*\n\{", b"\n},{", data) + b"]")

@@ -71,11 +71,8 @@ def newest_results(suite_directory: Path, *, of_triggers: bool = False) -> Path:
     """The latest folder in results/, by the times that it records, which survive a clone, or else by its age."""
     folders = [folder for folder in (suite_directory / "results").glob("[!.]*") if folder.is_dir()]
     trigger_folders = [folder for folder in folders if holds_trigger_runs(folder)]
-    folders = (
-        trigger_folders
-        if of_triggers and trigger_folders
-        else [folder for folder in folders if folder not in trigger_folders]
-    )
+    other_folders = [folder for folder in folders if folder not in trigger_folders]
+    folders = trigger_folders if of_triggers and trigger_folders else other_folders
     if not folders:
         raise LoadError.at(suite_directory / "results", "There are no saved runs.", "Give the folder that holds them.")
     if len(folders) == 1 or all(map(time_in_name, folders)):

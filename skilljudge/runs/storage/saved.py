@@ -1,6 +1,5 @@
 """A run on disk, which is read only when it is graded."""
 
-import json
 import os
 import posixpath
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from skilljudge.errors import LoadError
 from skilljudge.files import StrPath, read_text
 from skilljudge.masking import MASK
 from skilljudge.runs.formats import read_transcript
-from skilljudge.runs.formats.source import TranscriptSource
+from skilljudge.runs.formats.source import TranscriptSource, json_or_none
 from skilljudge.runs.run import Arm, Run
 from skilljudge.runs.storage.harness_faults import mock_fault, sandbox_fault
 from skilljudge.runs.storage.record import RunRecord
@@ -116,10 +115,7 @@ class SavedRun:
 
 
 def _read_paths(path: Path) -> frozenset[str]:
-    try:
-        paths = json.loads(read_text(path))
-    except (ValueError, RecursionError):
-        paths = None
+    paths = json_or_none(read_text(path))
     if not isinstance(paths, list) or not all(isinstance(item, str) for item in paths):
         raise LoadError.at(path, "This is not a JSON list of paths.", 'Write it like ["README.md"].')
     normal = frozenset(posixpath.normpath(item.replace("\\", "/")) for item in paths)

@@ -57,7 +57,7 @@ def _run(held: HeldRun, path: StrPath, place: int, count: int) -> Run:
     )
 
 
-def held_runs_at(sources: Iterable[str], folder: Path) -> Iterator[tuple[str, Run]]:
+def held_runs_at(sources: Iterable[str]) -> Iterator[tuple[str, Run]]:
     """Each `PATH#PLACE` source that can still be read, with its run. Each file is read once."""
     wanted: defaultdict[str, set[int]] = defaultdict(set)
     for path, _, place in (source.rpartition("#") for source in sources):
@@ -65,6 +65,6 @@ def held_runs_at(sources: Iterable[str], folder: Path) -> Iterator[tuple[str, Ru
             wanted[path].add(int(place))
     for path, places in wanted.items():
         with contextlib.suppress(LoadError, OSError):
-            held = runs_held_in(folder / path)
+            held = runs_held_in(Path(path))
             for number in places.intersection(range(1, len(held) + 1)):
                 yield f"{path}#{number}", _run(held[number - 1], path, number, len(held))

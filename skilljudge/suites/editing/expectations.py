@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from skilljudge.graders.judged.whole_run import FORBIDDEN
-from skilljudge.parsing.json_text import JsonDocument, parse_json
-from skilljudge.parsing.yaml_text import Keys
+from skilljudge.parsing.json_text import parse_json
+from skilljudge.parsing.yaml_text import Document, Keys
 from skilljudge.suites.editing.lists import NewItem, Span, align, as_bullets, comma_separated, read_bullets, splice
 from skilljudge.suites.editing.text import Slot, UnsafeEditError, tidy
 from skilljudge.suites.formats.entries import Node
@@ -37,7 +37,7 @@ def expectations_slot(source: str, position: int) -> Slot:
 
 
 def _expectations(source: str, position: int) -> list[tuple[str, Node]]:
-    document = JsonDocument(Path(), parse_json(source, usual_spelling), {})
+    document = Document(Path(), parse_json(source, usual_spelling))
     entry = Node(document, *listed(document.value)).items()[position]
     return [(tidy(sentence), node) for sentence, node in written_expectations(entry)]
 

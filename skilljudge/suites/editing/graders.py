@@ -1,6 +1,7 @@
 """Finding a judged grader's text, in whichever file holds it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from skilljudge.errors import LoadError, UsageError
@@ -9,11 +10,10 @@ from skilljudge.graders.judged.rubric_files import SHIPPED, find_rubric
 from skilljudge.parsing.disk import read_source
 from skilljudge.parsing.frontmatter import read_markdown
 from skilljudge.parsing.load_log import LoadLog
-from skilljudge.parsing.yaml_text import Keys, parse_yaml
+from skilljudge.parsing.yaml_text import parse_yaml
 from skilljudge.suites.case import Case
 from skilljudge.suites.editing.expectations import expectations_slot
-from skilljudge.suites.editing.markdown import body_slot
-from skilljudge.suites.editing.text import EditableText, Slot, editable
+from skilljudge.suites.editing.text import EditableText, Slot, body_slot, editable
 from skilljudge.suites.editing.yaml_values import CRITERIA, frontmatter_slot, yaml_slot
 from skilljudge.suites.formats.native.additions import EXTRA_GRADERS
 from skilljudge.suites.formats.native.graders import read_lone_grader
@@ -72,14 +72,10 @@ def _locate(case: Case, name: str) -> _Found:
     for key in ("graders", EXTRA_GRADERS):
         for index, entry in enumerate(document[key] if isinstance(document.get(key), list) else ()):
             if entry.get("name") == name and entry.get(CRITERIA):
-                return path, _yaml_finder((key, index, CRITERIA)), _only_its_own(entry)
+                return path, partial(yaml_slot, keys=(key, index, CRITERIA)), _only_its_own(entry)
             if entry.get("name") == name:
                 return _in_used_rubric(entry["use"], path)
     raise LoadError.at(path, f"No grader here has `name: {name}`.", "Give the grader that name.")
-
-
-def _yaml_finder(keys: Keys) -> Callable[[str], Slot]:
-    return lambda source: yaml_slot(source, keys)
 
 
 def _markdown_finder(path: Path) -> Callable[[str], Slot]:

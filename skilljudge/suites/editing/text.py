@@ -12,7 +12,8 @@ from typing import Generic, NamedTuple, TypeVar
 from skilljudge.errors import LoadError
 from skilljudge.files import MAX_TEXT_BYTES, as_if_written, read_bytes, read_text, write_atomically
 from skilljudge.masking import MASK, holds_secret
-from skilljudge.parsing.frontmatter import BLANK
+from skilljudge.models import SURROGATE
+from skilljudge.parsing.frontmatter import BLANK, frontmatter_span
 
 Loaded = TypeVar("Loaded")
 
@@ -132,5 +133,20 @@ def _check_writable(text: str, original: str) -> None:
             f"The new text has {MASK} in place of a credential, and masked text is never written. "
             "Make the edit by hand."
         )
-    if any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in text):
+    if "\0" in text or SURROGATE.search(text):
         raise UnsafeEditError("The new text holds a character that a text file cannot hold.")
+
+
+def body_slot(source: str) -> Slot:
+    """All that follows the frontmatter, without the blank space around it."""
+    front = frontmatter_span(source)
+    rest = source[front[1] + len("---") :] if front else source
+    start, end = len(source) - len(rest.lstrip(BLANK)), len(source.rstrip(BLANK))
+
+    def replaced(text: str) -> str:
+        edited = source[:start] + text.replace("\n", line_end_at(source, start)) + source[end:]
+        if frontmatter_span(edited) != front:
+            raise UnsafeEditError("The new text starts with `---`, so it would be read as frontmatter.")
+        return edited
+
+    return Slot(tidy(rest), replaced)

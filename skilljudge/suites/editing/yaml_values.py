@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.errors import LoadError
-from skilljudge.graders.judged.criteria import Criterion, parse_criterion
+from skilljudge.graders.judged.criteria import Criterion, marker_of, parse_criterion
 from skilljudge.parsing.frontmatter import frontmatter_span
 from skilljudge.parsing.yaml_text import Keys, parse_yaml
 from skilljudge.suites.editing.lists import NewItem, Span, align, as_bullets, comma_separated, read_bullets, splice
@@ -49,15 +49,18 @@ def _value_at(source: str, keys: Keys) -> Any:
 def _with_scalar(source: str, keys: Keys, text: str, forbidden: str | None) -> str:
     old = outline(source).at(keys)
     edits = (splice(source, [(old.span, spelling)]) for spelling in spellings(text, source, old))
-    allowed = (edited for edited in edits if not (forbidden and forbidden in edited))
-    return _first_that_reads_back(source, keys, allowed, lambda new: isinstance(new, str) and tidy(new) == text)
+    return _first_that_reads_back(
+        source, keys, edits, forbidden, lambda new: isinstance(new, str) and tidy(new) == text
+    )
 
 
-def _first_that_reads_back(source: str, keys: Keys, edits: Iterator[str], is_wanted: Callable[[Any], bool]) -> str:
+def _first_that_reads_back(
+    source: str, keys: Keys, edits: Iterator[str], forbidden: str | None, is_wanted: Callable[[Any], bool]
+) -> str:
     rest, reason = _all_but(source, keys), _NOT_READ_BACK
     for edited in edits:
         try:
-            if is_wanted(_value_at(edited, keys)):
+            if not (forbidden and forbidden in edited) and is_wanted(_value_at(edited, keys)):
                 if _all_but(edited, keys) == rest:
                     return edited
                 reason = SHARED
@@ -78,8 +81,7 @@ def _bullet(item: Any) -> str:
     if isinstance(item, str):
         return tidy(item)
     criterion = Criterion.model_validate(item)
-    markers = ["required"] * criterion.required + [f"weight={criterion.weight:g}"] * (criterion.weight != 1)
-    return f"[{', '.join(markers)}] " * bool(markers) + tidy(criterion.text)
+    return marker_of(criterion) + tidy(criterion.text)
 
 
 def _with_list(source: str, keys: Keys, bullets: list[str], forbidden: str | None) -> str:
@@ -99,8 +101,7 @@ def _with_list(source: str, keys: Keys, bullets: list[str], forbidden: str | Non
     values = _value_at(source, keys)
     wanted = [text if index is None else map_strings(values[index], tidy) for text, index in items]
     edits = (_rearranged(source, keys, items, spell) for spell in (str, double_quoted))
-    allowed = (edited for edited in edits if not (forbidden and forbidden in edited))
-    return _first_that_reads_back(source, keys, allowed, lambda new: map_strings(new, tidy) == wanted)
+    return _first_that_reads_back(source, keys, edits, forbidden, lambda new: map_strings(new, tidy) == wanted)
 
 
 def _text_within(mapping: dict[str, Any], bullet: str) -> str | None:

@@ -16,10 +16,12 @@ from skilljudge.runs.transcript import Call, Ending, Message, apply_ending
 from skilljudge.suites.case import CasePath, SourceLocation
 from skilljudge.suites.examples.edits import TextEdit, edited_run
 from skilljudge.suites.rows.cells import CellError
-from skilljudge.suites.rows.conversation import conversation_run
+from skilljudge.suites.rows.row import conversation_run
 
 Label = Literal["pass", "fail"]
 Labeller = Literal["person", "model", "unknown"]
+SAMPLE_FACTS = ("random_sample", "earlier_samples", "skipped_in_sample")
+"""The fields that tie a label to the random samples of `review`."""
 
 
 class LabelFacts(Spec):

@@ -13,11 +13,11 @@ from skilljudge.parsing.disk import is_folder, list_folder
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.rows import NoHeaderError, is_table, read_json_rows, read_table_rows
 from skilljudge.parsing.tables import column_name
-from skilljudge.parsing.validation import Blame, closest, shown, validate
+from skilljudge.parsing.validation import Blame, blame_line, closest, shown, validate
 from skilljudge.parsing.yaml_events import events
 from skilljudge.parsing.yaml_text import Document, Keys, parse_yaml
 from skilljudge.suites.case import SourceLocation
-from skilljudge.suites.examples.example import Example, LabelFacts
+from skilljudge.suites.examples.example import SAMPLE_FACTS, Example, LabelFacts
 from skilljudge.suites.rows.cells import CellError, decoded, is_blank, reference_text
 from skilljudge.suites.rows.columns import Columns
 from skilljudge.suites.rows.row import as_ending
@@ -26,15 +26,7 @@ MAX_EXAMPLES_BYTES = 100 * MEGABYTE
 SCHEMA_VERSION = 3
 """Version 2 added `messages` and `reference`. Version 3 added `skip`, and the facts about each label."""
 YAML_LISTS = ("pass", "fail", "skip")
-_STORED_ONLY = (
-    "place",
-    "changed_after_verdict",
-    "blind_label",
-    "random_sample",
-    "earlier_samples",
-    "skipped_in_sample",
-    "edits",
-)
+_STORED_ONLY = ("place", "changed_after_verdict", "blind_label", "edits", *SAMPLE_FACTS)
 _COLUMNS = Columns([name for name in Example.model_fields if name not in _STORED_ONLY])
 _JSON_KEYS = ("calls", "files", "history")
 _NOTES = ("labelled_by", "description")
@@ -114,13 +106,11 @@ def checked_item(label: str, item: object, path: Path, line: int) -> tuple[dict[
         raise LoadError.at(path, f"This example stands under `{label}`.", "Remove its `label`.", line)
     if label == "skip":  # It may keep what it held as an example, or a note's copy of the run.
         facts = {key: value for key, value in fields.items() if key in LabelFacts.model_fields}
-        if not validate(LabelFacts, facts, _on_line(path, line)).run_hash:
-            fix = "Move it under `pass` or `fail`, or remove it."
-            raise LoadError.at(
-                path, "`skip` lists the runs that `review` skipped, and this has no `run_hash`.", fix, line
-            )
+        if not validate(LabelFacts, facts, blame_line(path, line)).run_hash:
+            message = "`skip` lists the runs that `review` skipped, and this has no `run_hash`."
+            raise LoadError.at(path, message, "Move it under `pass` or `fail`, or remove it.", line)
         return fields, None
-    return fields, validate(Example, _normalized({**fields, "label": label}), _on_line(path, line)).fingerprint
+    return fields, validate(Example, _normalized({**fields, "label": label}), blame_line(path, line)).fingerprint
 
 
 def _read_yaml(path: Path, log: LoadLog) -> Iterator[_Entry]:
@@ -181,7 +171,7 @@ def _read_rows(path: Path, log: LoadLog) -> Iterator[_Entry]:
                 log.problems.append(Problem(str(path), line, *error.args))
                 continue
             _warn_of_typos(others, known, path, log)
-            yield fields, line, _on_line(path, line)
+            yield fields, line, blame_line(path, line)
     except NoHeaderError as error:
         raise LoadError.at(path, "No row names the columns.", "Add a header with `reply` and `label`.", 1) from error
 
@@ -223,10 +213,6 @@ def _warn_of_typos(others: Collection[str], known: Collection[str], path: Path, 
 @functools.lru_cache(maxsize=256)
 def _meant(name: str) -> str | None:
     return closest(name, ["prompt", "criterion", "history", "reference"])
-
-
-def _on_line(path: Path, line: int) -> Blame:
-    return lambda keys, message, fix: Problem(str(path), line, message, fix)
 
 
 _READERS: dict[str, Callable[[Path, LoadLog], Iterator[_Entry]]] = {

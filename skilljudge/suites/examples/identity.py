@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from skilljudge.parsing.disk import is_file
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Call
-from skilljudge.runs.workspace.manifest import MANIFEST_FILE
+from skilljudge.runs.workspace.manifest import MANIFEST_FILE, file_hash
 from skilljudge.suites.rows.columns import Columns
 from skilljudge.suites.rows.files import holds_rows, rows_in, split_source
 from skilljudge.suites.rows.row import COLUMNS
@@ -32,9 +32,8 @@ def folder_digest(folder: Path) -> str:
     """A hash of the names and contents of the files in a folder."""
     whole = hashlib.sha256()
     for file in sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()):
-        with file.open("rb") as content:
-            name = file.relative_to(folder).as_posix().encode(errors="surrogateescape")
-            whole.update(name + hashlib.file_digest(content, "sha256").digest())
+        name = file.relative_to(folder).as_posix().encode(errors="surrogateescape")
+        whole.update(name + bytes.fromhex(file_hash(file)))
     return whole.hexdigest()
 
 
@@ -60,8 +59,8 @@ class IndexedRow(NamedTuple):
 class RowIndex:
     """The rows at `PATH:LINE` sources. Each file is read once, when one of its rows is first asked for."""
 
-    def __init__(self, columns: Mapping[str, str] | None = None, folder: Path = Path()) -> None:
-        self._columns, self._folder = Columns(COLUMNS, columns), folder
+    def __init__(self, columns: Mapping[str, str] | None = None) -> None:
+        self._columns = Columns(COLUMNS, columns)
         self._files: dict[str, dict[str, IndexedRow]] = {}
 
     def at(self, source: str) -> IndexedRow | None:
@@ -70,8 +69,8 @@ class RowIndex:
         if not place:
             return None
         if path not in self._files:
-            is_a_log = place.startswith("#") and not holds_rows(self._folder / path, self._columns)
-            self._files[path] = {} if is_a_log else self._read(self._folder / path)
+            is_a_log = place.startswith("#") and not holds_rows(Path(path), self._columns)
+            self._files[path] = {} if is_a_log else self._read(Path(path))
         return self._files[path].get(place)
 
     def _read(self, path: Path) -> dict[str, IndexedRow]:
@@ -80,10 +79,8 @@ class RowIndex:
         for row in rows_in(path, self._columns):
             values = {column: value for column, value in row.values.items() if column != "tags"}
             # Saving a table again may change the line ends within its cells, and `7` is `"7"` there.
-            names = {"id": row.id, "case": row.case}
-            digest = _digest(
-                {k: v.replace("\r\n", "\n") if isinstance(v, str) else v for k, v in values.items()} | names
-            )
+            with_lf = {k: v.replace("\r\n", "\n") if isinstance(v, str) else v for k, v in values.items()}
+            digest = _digest(with_lf | {"id": row.id, "case": row.case})
             seen[digest] += 1
             name = digest if seen[digest] == 1 else f"{digest}-{seen[digest]}"
             rows[split_source(row.source)[1]] = IndexedRow(name, values, row.others)

@@ -1,5 +1,6 @@
 """One file of labels: reading it again cheaply, and changing one label while every other byte stays."""
 
+import codecs
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -16,7 +17,6 @@ from skilljudge.suites.examples.stored_label import Answer, StoredLabel
 from skilljudge.suites.examples.yaml_editing import edited
 from skilljudge.suites.examples.yaml_outline import Item, Outline, Outliner
 
-_BOM = b"\xef\xbb\xbf"
 _YAML_START = f"schema_version: {SCHEMA_VERSION}\n"
 
 Entry = tuple[str | None, Answer, Mapping[str, Any]]
@@ -59,7 +59,7 @@ class LabelFile(ABC):
         self._write(self._edited(old, None))
 
     def _write(self, text: str) -> None:
-        data = _BOM * self._data.startswith(_BOM) + text.encode()
+        data = codecs.BOM_UTF8 * self._data.startswith(codecs.BOM_UTF8) + text.encode()
         if len(data) > MAX_EXAMPLES_BYTES:
             message = f"With this label the file would be over the limit of {MAX_EXAMPLES_BYTES // MEGABYTE} MB."
             raise LoadError.at(self.path, message, "Remove some examples.")
@@ -83,8 +83,7 @@ class LabelFile(ABC):
     def _examples(self) -> list[Example]:
         log = LoadLog()
         examples = read_examples(self.path, log)
-        if log.problems:
-            raise LoadError(log.problems)
+        log.raise_problems()
         return examples
 
     @abstractmethod
@@ -139,18 +138,12 @@ class TableLabelFile(LabelFile):
     is_editable = False
 
     def _parse(self, text: str) -> list[StoredLabel]:
-        return [
-            StoredLabel(
-                self._case,
-                self._grader,
-                each.label,
-                each.model_dump(mode="json", exclude_defaults=True, exclude={"label"}),
-                self.path,
-                each.place.line if each.place else 1,
-                each.fingerprint,
-            )
-            for each in self._examples()
-        ]
+        labels = []
+        for each in self._examples():
+            fields = each.model_dump(mode="json", exclude_defaults=True, exclude={"label"})
+            line = each.place.line if each.place else 1
+            labels.append(StoredLabel(self._case, self._grader, each.label, fields, self.path, line, each.fingerprint))
+        return labels
 
     def _edited(self, old: StoredLabel | None, new: Entry | None) -> str:
         message = f"This run is labelled `{old and old.label}` here, and only files of YAML are edited."

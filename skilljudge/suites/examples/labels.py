@@ -18,9 +18,8 @@ def list_labels(source: Suite | Case | Path) -> list[StoredLabel]:
     files = LabelFiles()
     if isinstance(source, Path):
         return files.of_rows(source).read()
-    return [
-        each for case in (source.cases if isinstance(source, Suite) else [source]) for each in files.labels_of(case)
-    ]
+    cases = source.cases if isinstance(source, Suite) else [source]
+    return [each for case in cases for each in files.labels_of(case)]
 
 
 def notes_path(examples: Path) -> Path:

@@ -1,13 +1,13 @@
 """The labels file beside an input of `grade`. Each line has a label, and the columns of the row that it is of."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from skilljudge.errors import LoadError, Problem
-from skilljudge.parsing.validation import validate
+from skilljudge.errors import LoadError
+from skilljudge.parsing.validation import blame_line, validate
+from skilljudge.runs.formats.source import json_or_none
 from skilljudge.runs.storage.layouts import LABELS_ENDING, holds_labels
 from skilljudge.suites.examples.example import LabelFacts
 from skilljudge.suites.examples.files import check_version
@@ -35,11 +35,7 @@ def labels_path(rows: Path) -> Path:
 
 def parse_row_label(line: str, path: Path, number: int) -> tuple[str | None, Answer, dict[str, Any]]:
     """The grader, the label and the other keys. Raises LoadError."""
-    try:
-        fields = json.loads(line)
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
+    if not isinstance(fields := json_or_none(line), dict):
         raise LoadError.at(path, "This line is not a JSON object.", "Correct or remove it.", number)
     check_version(fields.pop("schema_version", 1), ROW_LABELS_VERSION, path, number)
     if isinstance(fields.get("label"), str):
@@ -48,6 +44,6 @@ def parse_row_label(line: str, path: Path, number: int) -> tuple[str | None, Ans
         fix = "If the file is your own, rename it, since labels are kept under this name."
         raise LoadError.at(path, "This line has no `grader`, which is null for a note.", fix, number)
     given = {key: value for key, value in fields.items() if value is not None}
-    checked = validate(_RowLabel, given, lambda keys, message, fix: Problem(str(path), number, message, fix))
+    checked = validate(_RowLabel, given, blame_line(path, number))
     del fields["grader"], fields["label"]
     return checked.grader, checked.label, fields

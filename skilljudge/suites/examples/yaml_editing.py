@@ -68,10 +68,11 @@ def _added(
     key, before = _key(outline, label), outline.values
     others = before.get(key) or ()
     # Try the end of the list, then its start: appending can change a `|` text that has no final newline.
-    for lines, goes_last in ((lines, goes_last) for lines in renderings for goes_last in (True, False)):
-        expected = {**before, key: [*others, fields] if goes_last else [fields, *others]}
-        if done := _if_right(outliner, _inserted(outline, key, lines, goes_last), expected):
-            return done
+    for lines in renderings:
+        for goes_last in (True, False):
+            expected = {**before, key: [*others, fields] if goes_last else [fields, *others]}
+            if done := _if_right(outliner, _inserted(outline, key, lines, goes_last), expected):
+                return done
     return None
 
 
@@ -132,13 +133,10 @@ def _renderings(fields: _Fields) -> Iterator[list[str]]:
     from ruamel.yaml.scalarstring import LiteralScalarString
 
     def is_plain_lines(text: object) -> bool:
-        if not isinstance(text, str):
+        if not isinstance(text, str) or "\n" not in text:
             return False
-        return (
-            "\n" in text
-            and text.replace("\n", "").isprintable()
-            and text.removesuffix("\n").rpartition("\n")[2].strip() != ""
-        )
+        last_line = text.removesuffix("\n").rpartition("\n")[2]
+        return text.replace("\n", "").isprintable() and bool(last_line.strip())
 
     writer, written = YAML(), io.StringIO()
     writer.width = 1_000_000

@@ -86,23 +86,23 @@ def _is_one_conversation(path: Path, record: Mapping[str, object], columns: Colu
         return path.suffix.lower() == ".json" or file.readline(100).strip().endswith(b"{")
 
 
-def runs_at(sources: Iterable[str], columns: Mapping[str, str] | None = None, folder: Path = Path()) -> dict[str, Run]:
+def runs_at(sources: Iterable[str], columns: Mapping[str, str] | None = None) -> dict[str, Run]:
     """The runs of the rows at these `PATH:LINE` sources, each with its prompt and reference as its `setting`.
 
-    `columns` is the renaming that they were graded with, and relative paths start at `folder`. Each file is read once.
+    `columns` is the renaming that they were graded with. Each file is read once.
     A `PATH#PLACE` source gives that run of a file that holds several.
     Any other source, or one that can no longer be read, is left out.
     """
     wanted: defaultdict[str, dict[str, str]] = defaultdict(dict)
     sources = list(sources)
-    runs = dict(held_runs_at(sources, folder))
+    runs = dict(held_runs_at(sources))
     for source in sources:
         path, place = split_source(source)
         if place and source not in runs:
             wanted[path][place] = source
     for path, by_place in wanted.items():
         with contextlib.suppress(LoadError):
-            for row in rows_in(folder / path, Columns(COLUMNS, columns)):
+            for row in rows_in(Path(path), Columns(COLUMNS, columns)):
                 if found := by_place.get(split_source(row.source)[1]):
                     row.source = row.place = found
                     loaded = row.load()

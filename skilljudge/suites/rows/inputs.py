@@ -50,8 +50,7 @@ def find_inputs(given: Rows, columns: Columns, log: LoadLog) -> list[Input]:
     for path in {os.path.realpath(item): Path(item) for item in items}.values():
         with log.collecting():
             inputs += _inputs_at(path, columns, log, is_alone=len(items) == 1)
-    if log.problems:
-        raise LoadError(log.problems)
+    log.raise_problems()
     return inputs
 
 

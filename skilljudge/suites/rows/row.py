@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
-from skilljudge.errors import LoadError, Problem
+from skilljudge.errors import LoadError, UsageError
 from skilljudge.graders.base import Grader
 from skilljudge.parsing.tables import column_name
-from skilljudge.parsing.validation import shown, suggestion, validate
+from skilljudge.parsing.validation import blame_line, shown, suggestion, validate
 from skilljudge.runs.case_context import CaseContext
 from skilljudge.runs.run import Run
 from skilljudge.runs.storage.saved import SavedRun
-from skilljudge.runs.transcript import Ending, Transcript, apply_ending
+from skilljudge.runs.transcript import Ending, Message, Transcript, apply_ending, is_user_turn
 from skilljudge.suites.rows.cells import (
     CellError,
     as_json,
@@ -26,7 +26,6 @@ from skilljudge.suites.rows.cells import (
     reference_text,
 )
 from skilljudge.suites.rows.columns import Columns
-from skilljudge.suites.rows.conversation import conversation_run
 
 WORK_COLUMNS = ("reply", "messages")
 COLUMNS = (*WORK_COLUMNS, "prompt", "reference", "ending", "id", "case", "tags", "criteria", "expected_calls")
@@ -120,12 +119,9 @@ def _messages_in(prompt: Any) -> list[Any] | None:
         return prompt
     with contextlib.suppress(CellError):
         listed = decoded("prompt", prompt)
-        if (
-            listed
-            and isinstance(listed, list)
-            and all(isinstance(m, dict) and {"role", "content"} <= {*m} for m in listed)
-        ):
-            return listed
+        items = listed if isinstance(listed, list) else []
+        if items and all(isinstance(item, dict) and item.keys() >= {"role", "content"} for item in items):
+            return items
     return None
 
 
@@ -181,7 +177,7 @@ def _rubric(value: Any) -> Grader | None:
             criteria = [criteria]
         if isinstance(criteria, list):
             criteria = [_criterion(number, each) for number, each in enumerate(criteria, 1)]
-        return validate(Rubric, {"name": "criteria", "criteria": criteria}, _unplaced)
+        return validate(Rubric, {"name": "criteria", "criteria": criteria}, blame_line())
     except LoadError as error:
         raise CellError(f"`criteria`: {error.problems[0].message}", error.problems[0].fix) from error
     except ValueError as error:
@@ -196,8 +192,29 @@ def _criterion(number: int, given: Any) -> object:
     if not isinstance(given, dict):
         raise CellError(f"Criterion {number} is {kind_of(given)}.", "Give text, or an object with `text` and `weight`.")
     # Parquet gives every object of a column the same keys, with nulls for those that it lacked.
-    return validate(Criterion, {key: value for key, value in given.items() if value is not None}, _unplaced)
+    return validate(Criterion, {key: value for key, value in given.items() if value is not None}, blame_line())
 
 
-def _unplaced(keys: object, message: str, fix: str) -> Problem:
-    return Problem("", None, message, fix)
+def conversation_run(messages: Any, reply: str | None) -> Run:
+    """A `reply` either answers the last message, or repeats it, or is left empty. Raises CellError."""
+    if isinstance(messages, str | int | float):
+        fix = "Write them as a JSON list, or put plain text in `reply`."
+        raise CellError(f"`messages` must be a list of messages, not {kind_of(messages)}.", fix)
+    try:
+        run = Run.from_messages(messages)
+    except UsageError as error:
+        # Its advice, which is about Python's functions, does not fit a file.
+        raise CellError(str(error).partition(" Give a list")[0], "Give each a `role` and `content`.") from error
+    transcript = run.transcript
+    if reply is None:
+        return run
+    last = transcript.last_main_step()
+    if last and is_user_turn(last) and transcript.ending_is_inferred:
+        transcript.steps.append(Message("assistant", reply))
+        transcript.reply = transcript.last_message = reply
+        transcript.end("completed")
+        transcript.gaps.add("calls", "The `reply` does not record the calls that led to it.")
+    elif reply and reply.strip() != run.reply.strip():
+        fix = "Give only one of them, or end the messages on the user's turn."
+        raise CellError("`reply` is not the reply that `messages` ends with.", fix)
+    return run

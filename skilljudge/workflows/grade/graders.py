@@ -41,8 +41,7 @@ def shared_case(given: Graders, log: LoadLog, *, with_places: bool = False) -> C
                 places[grader.name or ""] = SourceLocation(path)
                 if grader.type in ("command", "baseline"):
                     folders[_folder_of(path).resolve()] = _folder_of(path)
-    if log.problems:
-        raise LoadError(log.problems)
+    log.raise_problems()
     if len(folders) > 1:
         first, second, *_ = folders.values()
         raise UsageError(f"Graders in both {first} and {second} use files beside them. Put them in one folder.")

@@ -16,6 +16,7 @@ from skilljudge.parsing.disk import is_file, is_folder
 from skilljudge.parsing.yaml_writing import yaml_text
 from skilljudge.process.temporary import remove_tree
 from skilljudge.suites.case import Case
+from skilljudge.suites.examples.example import SAMPLE_FACTS
 from skilljudge.suites.examples.files import SCHEMA_VERSION, example_files
 from skilljudge.suites.examples.labels import notes_path
 from skilljudge.suites.examples.stored_label import StoredLabel
@@ -26,8 +27,6 @@ from skilljudge.wording import option
 from skilljudge.workflows.tune.draft_notes import notes_hash, stored_notes
 
 _LOCK_WAIT_SECONDS = 120
-_SAMPLE_FACTS = ("random_sample", "earlier_samples", "skipped_in_sample")
-"""The rubric was written from these runs, so for it they are no random sample."""
 _PLACEHOLDER_FILE = f"""\
 ---
 # The native harness refuses a case that has no grader of its own, and it does not read graders/extra/.
@@ -114,7 +113,8 @@ def _write(rubric: str, paths: DraftPaths, marked: Sequence[StoredLabel], undo: 
 
     examples: dict[str, list[dict[str, Any]]] = {}
     for note in marked:
-        fields = {key: value for key, value in note.fields.items() if key not in _SAMPLE_FACTS}
+        # The rubric was written from these runs, so for it they are no random sample.
+        fields = {key: value for key, value in note.fields.items() if key not in SAMPLE_FACTS}
         if "run" in fields:
             fields["run"] = _run_for_example(note, paths.examples, undo)
         examples.setdefault(note.label, []).append(fields)

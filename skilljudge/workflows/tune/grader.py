@@ -63,16 +63,14 @@ class TunableGrader:
         log, options = LoadLog(), job.options
         selection = options.get("cases", ()), options.get("tags", ()), options.get("graders", ())
         found = find_graders(what, examples, *selection, log, options.get("using", ()))
-        if log.problems:
-            raise LoadError(log.problems)
+        log.raise_problems()
         tested = _the_one_to_tune(found)
         assert isinstance(tested.grader, JudgedGrader)
         name, case = tested.grader.name or "", tested.case
         self._job, self._draws = job, itertools.count(1)
         self._tested = replace(tested, examples=[example for example in tested.examples if not example.criterion])
         self._trials = trials_of(self._tested, False, log)
-        if log.problems:
-            raise LoadError(log.problems)
+        log.raise_problems()
         text = grader_text(case, name) if name in case.origin.graders else PythonGraderText(tested.grader)
         self._load = functools.cache(text.loaded_with)
         self.warnings = [*map(str, dict.fromkeys(log.warnings)), *text.warnings]

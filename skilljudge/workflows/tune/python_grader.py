@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from skilljudge.errors import LoadError
 from skilljudge.graders.base import Grader
+from skilljudge.graders.judged.criteria import marker_of
 from skilljudge.graders.judged.rubric import Rubric
 
 
@@ -43,6 +44,4 @@ def _markdown(rubric: Rubric) -> Iterator[str]:
     for section, of_file in groupby(criteria, lambda criterion: criterion.section):
         yield f"\n## File: {section}\n" if section else ""
         for criterion in of_file:
-            markers = ["required"] * criterion.required + [f"weight={criterion.weight:g}"] * (criterion.weight != 1)
-            bracket = f"[{', '.join(markers)}] " if markers else ""
-            yield f"- {bracket}{criterion.text}".replace("\n", "\n  ")
+            yield f"- {marker_of(criterion)}{criterion.text}".replace("\n", "\n  ")

@@ -69,7 +69,7 @@ def count_tokens(usage: Any) -> int:
     return max(total + sum(map(count_tokens, beside)), sum(map(count_tokens, iterations)))
 
 
-def _server_tool_failed(result: dict[str, Any]) -> bool:
+def server_tool_failed(result: dict[str, Any]) -> bool:
     return str(result.get("type")).endswith("_error") or bool(result.get("return_code"))
 
 
@@ -246,7 +246,7 @@ class Conversation:
             gaps.add("result", f"The output of a call to {call.tool} was cut, or stored elsewhere.", call=call)
         if call.status == "denied":
             return
-        if block.is_error or (isinstance(content, dict) and _server_tool_failed(content)):
+        if block.is_error or (isinstance(content, dict) and server_tool_failed(content)):
             call.status = "denied" if DENIAL.match(output) else "failed"
             return
         call.status = "succeeded"

@@ -6,6 +6,7 @@ from typing import Any
 
 from skilljudge.runs.formats.api_bodies import messages_in, set_ending, unwrapped
 from skilljudge.runs.formats.builder import ROLES, TranscriptBuilder, number, output_text, set_tokens
+from skilljudge.runs.formats.claude.conversation import server_tool_failed
 from skilljudge.runs.formats.media import is_media
 from skilljudge.runs.formats.source import Json, TranscriptSource
 from skilljudge.runs.transcript import Call, Transcript
@@ -153,9 +154,7 @@ def _add_hosted(builder: TranscriptBuilder, block: Json) -> None:
         _add_call(builder, block)
     elif kind.endswith("_tool_result"):
         output = block.get("output", block.get("content"))
-        is_error = isinstance(output, dict) and (
-            str(output.get("type")).endswith("_error") or output.get("return_code")
-        )
+        is_error = isinstance(output, dict) and server_tool_failed(output)
         failed = is_error or block.get("is_error") or block.get("status") == "error"
         key = block.get("tool_call_id") or block.get("tool_use_id")
         if (call := builder.add_result(key, output, "failed" if failed else None)) and output is None:
@@ -184,9 +183,8 @@ def _add_usage(transcript: Transcript, answers: list[Json]) -> None:
     details = [answer.get("response_metadata") or {} for answer in answers]
     transcript.model = next((str(name) for d in details if (name := d.get("model_name") or d.get("model"))), None)
     transcript.usage.turns = len(answers)
-    set_tokens(
-        transcript, [number(answer.get("usage_metadata"), "input_tokens", "output_tokens") for answer in answers]
-    )
+    counts = [number(answer.get("usage_metadata"), "input_tokens", "output_tokens") for answer in answers]
+    set_tokens(transcript, counts)
 
 
 def _apply_state(transcript: Transcript, state: Json) -> None:

@@ -51,9 +51,7 @@ def split(source: TranscriptSource) -> list[HeldRun]:
 def _runs_of_log(log: Json) -> list[HeldRun]:
     runs = list(map(_held, log.get("samples") or ()))
     runs += _lost_runs(log, runs)
-    if not runs:
-        return [HeldRun.lost("This Inspect log holds no samples.")]
-    return runs
+    return runs or [HeldRun.lost("This Inspect log holds no samples.")]
 
 
 def _held(sample: Json) -> HeldRun:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-from skilljudge.parsing.yaml_text import Document, Keys
+from skilljudge.parsing.yaml_text import Document
 
 EXTRA_GRADERS, GRADER_ORDER, SURROGATE_PREFIX_KEY = "extra_graders", "grader_order", "surrogate_mark"
 GRADERS_PENDING = "graders_pending"
@@ -32,17 +32,4 @@ def with_surrogates_restored(document: Document) -> Document:
         return document
     escape = re.compile(f"{re.escape(prefix)}(d[89a-f][0-9a-f]{{2}})")
     value = map_strings(document.value, lambda text: escape.sub(lambda found: chr(int(found[1], 16)), text))
-    return _Restored(document.path, written=document, restored=value)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _Restored(Document):
-    written: Document
-    restored: Any
-
-    @property
-    def value(self) -> Any:
-        return self.restored
-
-    def line(self, keys: Keys = ()) -> int:
-        return self.written.line(keys)
+    return replace(document, value=value)
