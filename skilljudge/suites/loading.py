@@ -38,14 +38,16 @@ def read_any(path: StrPath) -> "Suite | TriggerSet":
     given = Path(path)
     try:
         found = next(filter(None, (read(given) for read in FORMATS)), None)
-    except NoNativeCase:
-        from skilljudge.suites.formats.recognition import suite_file_in
+    except NoNativeCase as error:
+        from skilljudge.suites.formats.recognition import foreign_evals_near, suite_file_in
         from skilljudge.suites.formats.skill_creator.case_files import read_case_files
 
         if suite := read_case_files(given):
             return replace(suite, path=given)
         if file := suite_file_in(given):
             return read_any(file)
+        if foreign := foreign_evals_near(given):
+            raise NoNativeCase([foreign, *error.problems[1:]]) from None
         raise
     if found:
         return replace(found, path=given) if isinstance(found, Suite) else found

@@ -50,6 +50,9 @@ def texts(case):
         ({"type": "starts_with", "value": "Hi", "target": "output"}, "Hi there", "Oh Hi"),
         ({"type": "ends_with", "value": "!"}, "Hi!", "Hi! there"),
         ({"contains": "Ada", "not_contains": "Bo"}, "Ada", "Ada and Bo"),
+        ({"text": "Greets someone", "check": {"contains_any": ["Ada", "Bo"]}}, "Bo", "Cy"),
+        ({"matches_any": ["(?i)^ada", "Bo$"]}, "ADA!", "bo"),
+        ({"matches_all": ["^Ada", "Bo$"]}, "Ada, Bo", "Ada"),
     ],
 )
 def test_a_typed_check_with_a_value_needs_no_judge(load, check, passes, fails):
@@ -95,7 +98,11 @@ def test_a_typed_check_may_be_about_a_file_or_a_tool(load, write, check, outcome
         {**CASE, "anti_assertions": [{"type": "contains", "value": "Ada"}]},
         {**CASE, "assertions": {"fail_if": [{"type": "contains", "value": "Ada"}]}},
         {**CASE, "turns": [{"user": "And Bo?"}]},
-        {"prompt": "Greet Ada.", "timeout": 30},
+        {"prompt": "Greet Ada.", "limit": 30},
+        {"prompt": "Greet Ada.", "manner": "curt"},
+        {**CASE, "quality_checks": ["lint"]},
+        only({"type": "matches_any", "value": ["(a)\\1", "(b)\\1"]}),
+        only({"text": "Greets", "check": {"contains": "Ada", "at_least": 2}}),
         {"turns": ["Greet Ada.", "And Bo."], "expectations": ["Greets both"]},
         {**CASE, "rubric": "rubrics/tone.md"},
         only({"type": "tool_not_used", "value": "shell"}),

@@ -43,7 +43,7 @@ def test_queries_with_a_list_of_what_is_expected_are_cases(write):
 
 def test_queries_may_be_listed_under_two_headings(write):
     text = '## Should trigger\n### Direct\n1. "Greet\n   Bo" (easy)\n'
-    write({"cases.md": text + "## Queries that should NOT trigger: sums\n- Add\n## Notes\n- Old"})
+    write({"cases.md": text + "## 2. Should-NOT-trigger (sums)\n- Add\n## Notes\n- Old"})
     assert [(q.query, q.should_trigger) for q in sj.load_triggers("cases.md").queries] == [
         ("Greet Bo", True),
         ("Add", False),
@@ -67,11 +67,15 @@ def test_a_target_is_the_rows_skill_only_if_there_is_such_a_skill(write):
         ("promptfooconfig.yaml", "prompts: [Hi]", "promptfoo"),
         ("evals/EVAL.yaml", "tests:\n- {id: a, input: Hi, criteria: Greets}", "AgentV"),
         ("evals/mine.yml", "- {prompt: Hi, want: Hello}", "evals in YAML"),
+        ("evals/mine.json", '{"probes": [{"prompt": "Hi"}]}', "evals for another runner"),
+        ("evals/search.json", '[{"query": "Hi", "relevant_pages": [1]}]', "evals for another runner"),
+        ("evals/benchmark.json", '{"cases": [{"prompt": "Hi", "pass_rate": 1}]}', "another runner's results"),
+        ("evals/last.json", '{"evals": [{"expectations": [{"text": "Hi", "passed": true}]}]}', "runner's results"),
     ],
 )
 def test_another_harnesss_format_is_named(write, cli, file, text, name):
     write({"SKILL.md": SKILL, file: text})
-    for command in (("show", file), ("show", "."), ("audit", file), ("audit", ".")):
+    for command in (("show", file), ("show", "."), ("audit", file), ("audit", "."), ("replay", "."), ("run", ".")):
         printed = cli(*command)
         assert (printed.code != 0, name in printed.err, " init" in printed.out + printed.err) == (True, True, False)
 

@@ -6,14 +6,16 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from skilljudge.errors import LoadError
+from skilljudge.errors import LoadError, Problem
 from skilljudge.files import read_text
 from skilljudge.parsing.disk import is_file, is_folder, list_folder, name_of
 from skilljudge.parsing.json_text import parse_json
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.tables import column_name, pipe_tables
+from skilljudge.parsing.validation import closest
 from skilljudge.parsing.yaml_text import Keys
-from skilljudge.suites.formats.foreign import foreign_document
+from skilljudge.suites.formats.foreign import foreign_document, foreign_problem, is_result
+from skilljudge.suites.formats.known_keys import LIST_ROLES, NOTE_KEYS, is_check_key, role_of
 from skilljudge.suites.formats.markdown_queries import listed_queries
 from skilljudge.suites.subject.plugin import EVALS, read_plugin
 
@@ -26,6 +28,8 @@ QUERY_COLUMNS = ("query", "prompt", "user_query", "user_prompt", "queries", "que
 VERDICT_COLUMNS = (
     "should_trigger",
     "shouldtrigger",
+    "expected_trigger",
+    "should_activate",
     "verdict",
     "expected_verdict",
     "trigger",
@@ -37,11 +41,6 @@ EXPECTATION_KEYS = ("expectations", "assertions", "expected_behavior", "expected
 MORE_CHECK_KEYS = ("checks", "assert", "criteria", "success_criteria", "evaluation_criteria", "rubric", "graders")
 """These hold checks too, but other kinds of file have them, so they do not show that a file is a suite."""
 REFERENCE_KEYS = ("expected_output", "ground_truth")
-GRADING_KEY_PATTERN = re.compile(
-    "expect|assert|check|criteri|rubric|grad(?:e|ing)|must|should|forbid|requir|verif|valid|pass|fail|success"
-    "|threshold|scor|contain|match|judge|answer|output|truth|golden|ideal|avoid|never|^m(?:ax|in)|budget|^cases$|^evals$",
-    re.IGNORECASE,
-)
 MARKDOWN, CSV = (".md", ".markdown"), (".csv", ".tsv")
 
 _PREFERRED: tuple[Format, ...] = ("skill-creator", "skillwalker", "triggers")
@@ -52,6 +51,8 @@ _DISTINCTIVE_KEYS: dict[str, Format] = {
     "evals": "skill-creator",
 }
 _LIST_KEYS = ("evals", "cases", "test_cases", "queries", "scenarios", "output_evals")
+_TRIGGER_KEYS = ("trigger", "triggers", "trigger_evals")
+"""Only under these are `positive` and `negative` known to be lists of queries."""
 CASE_FILE_NAMES = ("eval.json", "case.json")
 SKIPPED_FOLDERS = ("results", "examples", "node_modules")
 _OUR_DOCUMENTS = ("replay", "run", "suite")
@@ -104,21 +105,25 @@ def usual_spelling(key: str) -> str:
     return _USUAL_KEYS.get(re.sub(r"(?<=.)[ _-]", "", key.lower()), key)
 
 
-def other_checks(row: dict[str, Any]) -> list[str]:
-    """The names in a row of a trigger set that ask for more than whether a skill loads."""
-    known = (*VERDICT_COLUMNS, *EXPECTED_SKILL_COLUMNS)
-    asked = (name for name, value in row.items() if value not in (None, "", [], {}) and not name.startswith("_"))
-    return [name for name in asked if GRADING_KEY_PATTERN.search(name) and column_name(name) not in known]
+def _asks_for_more(row: dict[str, Any]) -> bool:
+    """Whether a row that may be a query has a key that is known to ask for more than whether a skill loads."""
+    read = (*VERDICT_COLUMNS, *EXPECTED_SKILL_COLUMNS)
+    given = (key for key, value in row.items() if value not in (None, "", [], {}) and not key.startswith("_"))
+    own = (*EXPECTATION_KEYS, *MORE_CHECK_KEYS, *REFERENCE_KEYS, "must_contain", "must_not_contain", "contains")
+    return any(is_check_key(key, own) for key in given if column_name(key) not in read)
 
 
 def holds_cases(value: Any) -> bool:
     """Whether a JSON value is a list of cases or queries."""
-    return any(key in row for row in _objects(value) for key in PROMPT_KEYS)
+    return any(key in row for row in _objects(value) for key in (*PROMPT_KEYS, "input"))
 
 
 def listed(value: Any) -> tuple[Keys, Any]:
     """Where a JSON document keeps its cases or queries, and what is there."""
     keys = [key for key in _LIST_KEYS if isinstance(value, dict) and key in value]
+    # A case may have `prompts` too, which are the turns of its conversation.
+    prompts = _objects(value.get("prompts")) if isinstance(value, dict) else []
+    keys += ["prompts"] if any(_has_checks(row) or row.keys() & {*VERDICT_COLUMNS} for row in prompts) else []
     filled = [key for key in keys if value[key]]
     with_checks = [key for key in filled if any(map(_has_checks, _objects(value[key])))]
     key = next(iter(with_checks or filled or keys), None)
@@ -143,17 +148,30 @@ def queries_beside_cases(value: Any) -> list[QueryList]:
             continue
         if (rows := _objects(part)) and all("should_trigger" in row and not _has_checks(row) for row in rows):
             found.append(QueryList((key,), part, None, None))
+        elif key in _TRIGGER_KEYS and isinstance(part, dict) and (sides := _sides(key, part)):
+            found += sides
         else:
             found += [each._replace(keys=(key, *each.keys)) for each in query_lists(part)]
     return found
 
 
+def _sides(key: str, part: dict[str, Any]) -> list[QueryList]:
+    sides = (side for side in ("positive", "negative") if isinstance(part.get(side), list))
+    return [QueryList((key, side), part[side], side == "positive", None) for side in sides]
+
+
 def _has_checks(row: dict[str, Any]) -> bool:
-    """`expected` holds a verdict in a trigger set, and a list or a sentence in a case."""
+    """`expected` holds a verdict in a trigger set, and a list, a typed check or a sentence in a case."""
+    if row.keys() & {*EXPECTATION_KEYS, *REFERENCE_KEYS, "anti_assertions"}:
+        return True
     expected = row.get("expected")
     is_an_answer = isinstance(expected, list) or (isinstance(expected, str) and len(expected.split()) > 4)
-    has_a_list = bool(row.keys() & {*EXPECTATION_KEYS, *REFERENCE_KEYS, "anti_assertions"})
-    return has_a_list or (is_an_answer and "should_trigger" not in row)
+    is_typed = isinstance(expected, dict) and {"type", "value"} <= expected.keys()
+    # Other kinds of file have such lists too, so they count only beside a query that has no verdict.
+    is_a_bare_query = "query" in row and row.keys().isdisjoint(VERDICT_COLUMNS)
+    lists = (key for key in row if is_a_bare_query and isinstance(row[key], list))
+    has_a_list = any(key in MORE_CHECK_KEYS or role_of(key) in LIST_ROLES for key in lists)
+    return (is_an_answer or is_typed or has_a_list) and "should_trigger" not in row
 
 
 def separate_lists(value: Any) -> list[QueryList]:
@@ -177,6 +195,19 @@ def query_files_near(folder: Path) -> list[Path]:
     evals = read_plugin(folder, LoadLog()).evals
     folders = dict.fromkeys([folder, evals, *_nearby_folders(folder, evals)])
     return [file for each in folders for file in _candidates(each) if format_of(file) in ("triggers", "skillwalker")]
+
+
+def foreign_evals_near(folder: Path) -> Problem | None:
+    """What to say of the nearest evals of a folder, skill or plugin that are in a format which is not read."""
+    evals = read_plugin(folder, LoadLog()).evals
+    for each in filter(is_folder, dict.fromkeys([folder, evals, *_nearby_folders(folder, evals)])):
+        is_among_evals = EVALS in (name_of(each), name_of(each.parent)) or evals in (each, each.parent)
+        for name in sorted(list_folder(each).files):
+            # Elsewhere, a list of prompts is more often a program's own data.
+            is_likely = is_among_evals or re.search("eval|promptfoo|^criteria", name.lower())
+            if is_likely and not format_of(each / name) and (problem := foreign_problem(each / name)):
+                return problem
+    return None
 
 
 def _only(folder: Path, files: list[Path]) -> Path:
@@ -219,15 +250,19 @@ def _json_format(path: Path, text: str) -> Format | None:
     if separate_lists(value):
         return "triggers"
     at, rows = ((), [value]) if is_one_case(value, path.name) else listed(value)
+    if not by_name and is_result(value, path.name):
+        return None
     keys = {column_name(key) for row in _objects(rows) for key in row}
     # An event of a transcript may have a `prompt` too.
     if "session_id" in keys or {"role", "content"} <= keys or {"type", "message"} <= keys:
         return None
     has_checks = any(map(_has_checks, _objects(rows)))
     if by_name == "skill-creator":
-        has_checks |= any(map(other_checks, _objects(rows)))
+        has_checks |= any(map(_asks_for_more, _objects(rows)))
     values = {column_name(str(row.get(key))) for row in _objects(rows) for key in _GENERIC_VERDICTS}
-    are_verdicts = values & {"trigger", "should_trigger"} or (by_name == "triggers" and "true" in values)
+    are_verdicts = values & {"trigger", "should_trigger", "should_activate"} or (
+        by_name == "triggers" and "true" in values
+    )
     generic = () if are_verdicts else _GENERIC_VERDICTS
     if is_trigger_header(keys - {*generic}) and not has_checks:
         return "triggers"
@@ -235,7 +270,19 @@ def _json_format(path: Path, text: str) -> Format | None:
         return "skill-creator"
     if rows == [] and (at or name_of(path.parent) == EVALS):
         return by_name or "skill-creator"
-    return "triggers" if "query" in keys else by_name or ("skill-creator" if at == ("evals",) else None)
+    if "query" in keys:
+        return "triggers" if by_name or _lacks_only_verdicts(path, keys) else None
+    return by_name or ("skill-creator" if at == ("evals",) else None)
+
+
+def _lacks_only_verdicts(path: Path, keys: set[str]) -> bool:
+    """Whether queries with no verdict are a trigger set with a slip in it. Other runners have queries too."""
+    others = {key for key in keys - {"query", "id"} if key not in NOTE_KEYS and role_of(key) != "label"}
+    return "trigger" in path.name.lower() or not others or any(map(_is_near_a_verdict, others))
+
+
+def _is_near_a_verdict(key: str) -> bool:
+    return not role_of(key) and bool(closest(key, ("should_trigger", "verdict", *_GENERIC_VERDICTS)))
 
 
 def _looks_like_a_case(path: Path, text: str) -> bool:

@@ -9,6 +9,7 @@ from skilljudge.errors import LoadError, UsageError
 from skilljudge.parsing.disk import is_file, is_folder
 from skilljudge.runs.storage.layouts import newest_results
 from skilljudge.suites.case import Case
+from skilljudge.suites.formats.native.suite import NoNativeCase
 from skilljudge.suites.formats.rubric_cases import rubric_case, rubrics_in
 from skilljudge.suites.loading import read_suite
 from skilljudge.suites.rows.columns import Columns
@@ -120,6 +121,6 @@ def _suite_or_none(path: Path) -> Suite | None:
 
 def _is_a_folder_of_transcripts(path: Path, error: LoadError) -> bool:
     """A suite whose cases do not load is not one, and nor is a plugin or a skill that has no cases yet."""
-    if not is_folder(path) or any(problem.message != "There is no case here." for problem in error.problems):
+    if not is_folder(path) or not isinstance(error, NoNativeCase) or error.problems[1:]:
         return False
     return not any((path / name).exists() for name in ("SKILL.md", ".claude-plugin"))

@@ -56,7 +56,7 @@ def test_all_that_is_not_read_of_a_file_is_one_note_that_never_fails(cli):
     ignored = ["--ignore", "lopsided", "--ignore", "no-examples", "--fail-on", "gap"]
     printed = cli("audit", "greet", *ignored, "--json")
     (note,) = printed.json["findings"]
-    assert (printed.code, note["rule"], note["severity"], note["count"]) == (0, "unchecked", "note", 10)
+    assert (printed.code, note["rule"], note["severity"], note["count"]) == (0, "unchecked", "note", 6)
     assert "our limit" in cli("audit", "greet").out
 
 

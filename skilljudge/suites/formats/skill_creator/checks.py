@@ -11,6 +11,7 @@ from skilljudge.graders.judged.whole_run import FORBIDDEN, WholeRunRubric
 from skilljudge.models import without_surrogates
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.formats.entries import Node
+from skilljudge.suites.formats.known_keys import LIST_ROLES, NOTE_KEYS, is_a_few_words, role_of
 from skilljudge.suites.formats.native.graders import LocatedGrader
 from skilljudge.suites.formats.recognition import REFERENCE_KEYS, holds_cases
 from skilljudge.suites.formats.skill_creator.expectations import Expectations, Sentence, as_json
@@ -19,21 +20,25 @@ from skilljudge.suites.formats.skill_creator.keys import (
     CHECK_KEYS,
     FORBIDDEN_KEY,
     GRADED_KEYS,
-    NOTE_KEYS,
     SKILL_KEYS,
     other_keys,
     prompt_of,
+    type_nodes,
 )
 from skilljudge.suites.formats.skill_creator.typed_checks import parse_operator
 from skilljudge.suites.formats.skill_creator.unknown_keys import (
+    UnknownKeys,
     fields_for_judge,
-    is_label,
-    may_be_a_check,
-    warn_of_ignored,
+    has_a_labels_shape,
+    is_named_as_a_check,
+    is_passed_over,
+    reversals_in_metadata,
 )
+from skilljudge.suites.names import slug
 
 OWN_RUBRIC, SHARED_RUBRIC, OTHER_KEYS_RUBRIC = "expectations", "shared-expectations", "other-keys"
 
+_REQUIRED = "Required:"
 _LIST_KEYS = (*CHECK_KEYS, FORBIDDEN_KEY)
 _FOR_ALL_CASES = re.compile(r"^(?:global|shared|common|default|universal)_")
 _GUIDANCE = (
@@ -52,6 +57,10 @@ _ON_FIELDS = (
     "the criterion passes only if the agent did not behave in that way; a sentence that already denies the behaviour "
     "is not reversed again. If the verdict depends on a field whose meaning is unclear, you cannot tell."
 )
+_ON_TERMS = (
+    "A criterion may give only a term or a short phrase after its opening words. If that names a behaviour, "
+    "go by what the agent did. Otherwise go by whether the agent's own work uses or covers it."
+)
 _ON_OTHER_KEYS = (
     "The criterion quotes fields that the author of this test wrote beside its other checks, which are graded "
     "separately. A field that only labels or describes the test, its set-up or its scoring asks nothing of the work. "
@@ -69,11 +78,13 @@ class FileChecks:
     defined: dict[str, Node] = field(default_factory=dict)
     """Checks that cases ask for by id. These apply only to those cases."""
     fields: list[Node] = field(default_factory=list)
+    unknown: UnknownKeys = field(default_factory=UnknownKeys)
 
 
 def read_file_checks(root: Node, entries: Node, read: Collection[str], log: LoadLog) -> FileChecks:
     """The checks beside the list of cases. `read` are the keys that hold cases or queries."""
     found, shared, others = Expectations(), FileChecks(), []
+    lists: list[LocatedGrader] = []
     items = (item.value for entry in entries.items() for key in _LIST_KEYS for item in entry[key].items())
     asked_for = {item for item in items if isinstance(item, str)}
     for node in _file_keys(root, read):
@@ -85,15 +96,20 @@ def read_file_checks(root: Node, entries: Node, read: Collection[str], log: Load
         elif holds_cases(node.value):
             fix = f"Move its cases to `{entries.key}`, or to a file of their own."
             log.warnings.append(node.problem(f"The list `{node.key}` is not read.", fix))
-        elif may_be_a_check(node.key) or parse_operator(node.key):
+        elif is_passed_over(node, found, shared.unknown):
+            continue
+        elif _is_a_list_of_checks(node):
+            lists += _own_rubric(node, found)
+        # What stands beside the cases is mostly about the file, but a default is a key of each case.
+        elif is_named_as_a_check(node) or (node.keys[0] == "defaults" and not has_a_labels_shape(node)):
             others.append(node)
-        elif isinstance(node.value, list | dict):
-            warn_of_ignored(node, log)
+        else:
+            shared.unknown.ignored.setdefault(node.key, node)
     for name, node in shared.defined.items():
         if name not in asked_for:
             log.warnings.append(node.problem("No case lists this check's id, so it is not made.", "Add it to a case."))
     shared.fields = fields_for_judge(others, found)
-    shared.graders = [*_rubric(SHARED_RUBRIC, found), *found.graders, *_unread(found, log)]
+    shared.graders = [*_rubric(SHARED_RUBRIC, found), *lists, *found.graders, *_unread(found, log)]
     return shared
 
 
@@ -117,12 +133,19 @@ def read_checks(entry: Node, skill: str | None, shared: FileChecks, log: LoadLog
     """The case's graders, at least one. What cannot be checked gets a warning, and a grader that gives `error`."""
     found = _expectations(entry, shared.defined)
     references = list(_references([entry[key] for key in REFERENCE_KEYS], found))
-    others = []
+    others, labels, lists = [], [], list[LocatedGrader]()
+    found.unread += reversals_in_metadata(entry)
     for node in other_keys(entry, (*CASE_KEYS, prompt_of(entry).key)):
-        if node.key == "expected" and not (found.wanted or found.graders or references):
+        if node.key == "expected" and any(parse_operator(each.value) for each in type_nodes(node)):
+            found.add(node)
+        elif node.key == "expected" and not (found.wanted or found.graders or references):
             references += _references([node], found)
-        elif is_label(node):
-            warn_of_ignored(node, log)
+        elif is_passed_over(node, found, shared.unknown):
+            continue
+        elif _is_a_list_of_checks(node):
+            lists += _own_rubric(node, found)
+        elif has_a_labels_shape(node) and not is_named_as_a_check(node):
+            labels.append(node)
         else:
             others.append(node)
     if found.wanted or found.graders:  # Only text can be the case's reference answer.
@@ -130,13 +153,32 @@ def read_checks(entry: Node, skill: str | None, shared: FileChecks, log: LoadLog
     else:
         found.wanted = references[:1]
     fields = fields_for_judge(others, found)
-    checks = [*_rubric(OWN_RUBRIC, found), *found.graders, *_skill_checks(entry, skill, found), *shared.graders]
+    checks = [*_rubric(OWN_RUBRIC, found), *found.graders, *lists, *_skill_checks(entry, skill, found), *shared.graders]
     if checks:
-        checks += _other_keys_rubric([*fields, *shared.fields], log)
-    else:  # The fields may all be labels, and then any run would pass.
-        found.unread += [(f"`{node.key}`", node) for node in fields]
+        checks += _other_keys_rubric([*fields, *shared.fields], shared.unknown)
+    else:  # They may all be labels, and then any run would pass. Or one may be the check, so the author is not blamed.
+        found.unread += [(f"`{node.key}`", node) for node in fields or labels]
+    for node in labels if checks or fields else ():
+        shared.unknown.ignored.setdefault(node.key, node)
     checks += _unread(found, log)
     return checks or [_nothing_to_check(entry, log)]
+
+
+def _is_a_list_of_checks(node: Node) -> bool:
+    """`"expect": "fail"` is not one."""
+    is_a_sentence = isinstance(node.value, str) and not is_a_few_words(node.value)
+    return role_of(node.key) in LIST_ROLES and (isinstance(node.value, list) or is_a_sentence)
+
+
+def _own_rubric(listed: Node, found: Expectations) -> list[LocatedGrader]:
+    """The graders of a further list. It has a rubric of its own, so that the votes on `expectations` still hold."""
+    role, own = role_of(listed.key), Expectations(unread=found.unread)
+    for item in listed.items():
+        own.add(item, is_forbidden=role == "forbidden")
+    if role == "terms":
+        own.wanted = [each._replace(text=f"{_REQUIRED} {each.text}") for each in own.wanted]
+    name = slug(listed.key).replace("_", "-")
+    return [*_rubric(name, own, *([] if role == "sentences" else [_ON_TERMS])), *own.graders]
 
 
 def written_expectations(entry: Node) -> list[tuple[str, Node]]:
@@ -178,17 +220,16 @@ def _references(nodes: Sequence[Node], found: Expectations) -> Iterator[Sentence
             yield Sentence(f"The work agrees with this expected output: {text}", node)
 
 
-def _rubric(name: str, found: Expectations) -> Iterator[LocatedGrader]:
+def _rubric(name: str, found: Expectations, *more_guidance: str) -> Iterator[LocatedGrader]:
     if sentences := [*found.wanted, *found.forbidden]:
         has_fields = any(sentence.has_fields for sentence in sentences)
         guidance = [_GUIDANCE, *([_ON_FORBIDDEN] if found.forbidden else []), *([_ON_FIELDS] if has_fields else [])]
-        yield _located_rubric(name, sentences, "\n".join(guidance))
+        yield _located_rubric(name, sentences, "\n".join([*guidance, *more_guidance]))
 
 
-def _other_keys_rubric(fields: Sequence[Node], log: LoadLog) -> Iterator[LocatedGrader]:
+def _other_keys_rubric(fields: Sequence[Node], unknown: UnknownKeys) -> Iterator[LocatedGrader]:
     for node in fields:
-        message = f"skilljudge does not know `{node.key}`, so the judge is asked whether the work agrees with it."
-        log.warnings.append(node.problem(message, "If it is only a note, start its key with `_`."))
+        unknown.judged.setdefault(node.key, node)
     if fields:
         # A case and its file may have the same key, so each is quoted by itself.
         text = f"The work agrees with these fields of the test: {' '.join(as_json([node]) for node in fields)}"

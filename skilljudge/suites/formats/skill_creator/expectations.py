@@ -10,6 +10,7 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.judged.whole_run import FORBIDDEN
 from skilljudge.parsing.validation import shown
 from skilljudge.suites.formats.entries import Node
+from skilljudge.suites.formats.known_keys import role_of
 from skilljudge.suites.formats.native.graders import LocatedGrader
 from skilljudge.suites.formats.recognition import MORE_CHECK_KEYS
 from skilljudge.suites.formats.skill_creator.keys import (
@@ -75,12 +76,13 @@ class Expectations:
                     self.add(item, is_forbidden, group.key)
 
     def add(self, item: Node, is_forbidden: bool = False, group: str | None = None) -> None:
-        keyed = list(other_keys(item, (*CHECK_LABELS, *SENTENCE_KEYS)))
+        # Checks whose keys are their types stand beside the sentence, or in an object under `check`.
+        keyed = [*other_keys(item, (*CHECK_LABELS, *SENTENCE_KEYS)), *other_keys(item["check"], ())]
         is_keyed = keyed and not type_nodes(item) and all(parse_operator(node.key) for node in keyed)
         if not (is_keyed or _has_value(item)):
             self._add_sentence(item, is_forbidden, group)
         elif is_forbidden or group:
-            self.unread.append((f"a check with a value under `{group or FORBIDDEN_KEY}`", item))
+            self.unread.append((f"a check with a value under `{group or item.key}`", item))
         elif is_keyed:
             for node in keyed:
                 self.add_keyed(node)
@@ -106,7 +108,8 @@ class Expectations:
             self.unread.append((f"{kind}, which has no sentence", item))
             return
         # Under a key such as `rubric` or `graders`, one word names a file or a grader that is kept elsewhere.
-        if (is_a_pattern or group or item.key in MORE_CHECK_KEYS) and all(map(is_one_word, parts)):
+        may_be_a_name = item.key in MORE_CHECK_KEYS or role_of(item.key) == "sentences"
+        if (is_a_pattern or group or may_be_a_name) and all(map(is_one_word, parts)):
             self.unread.append((f"{shown(parts[0])} as a check, which is not a sentence", item))
             return
         known: tuple[str, ...] = (*CHECK_LABELS, *SENTENCE_KEYS, *keys, *(node.key for node in types))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from skilljudge.suites.formats.entries import Node
+from skilljudge.suites.formats.known_keys import NOTE_KEYS
 from skilljudge.suites.formats.recognition import EXPECTATION_KEYS, MORE_CHECK_KEYS, PROMPT_KEYS, REFERENCE_KEYS
 
 NAME_KEYS = ("name", "eval_name")
@@ -13,11 +14,6 @@ FORBIDDEN_KEY = "anti_assertions"
 SKILL_KEYS = ("expected_skill", "expected_skills")
 CHECK_KEYS = (*EXPECTATION_KEYS, *MORE_CHECK_KEYS)
 GRADED_KEYS = (*EXPECTATION_KEYS, *REFERENCE_KEYS, *SKILL_KEYS, FORBIDDEN_KEY, "should_trigger")
-NOTE_KEYS = (
-    *("id", "name", "title", "description", "category", "categories", "tags", "labels", "trap", "type", "kind"),
-    *("note", "notes", "comment", "comments", "why", "reason", "rationale", "difficulty", "priority", "severity"),
-    *("author", "version", "source", "meta", "metadata", "skill", "skill_name", "skills", "eval_id"),
-)
 CASE_KEYS = (*GRADED_KEYS, *CHECK_KEYS, *PROMPT_KEYS, *NAME_KEYS, *FILE_KEYS, *NOTE_KEYS)
 
 SENTENCE_KEYS = ("text", "description", "assertion", "expectation", "criterion", "check", "desc", "statement")

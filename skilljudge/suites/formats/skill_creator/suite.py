@@ -49,6 +49,7 @@ def read_skill_creator(path: Path) -> Suite | None:
     for number, entry in enumerate(entries.items(), 1):
         with log.collecting():
             cases.append(_case(entry, number, skill, roots, shared, log))
+    shared.unknown.warn(log)
     return build_suite(path, [*cases, *(_query_cases(path, log) if query_keys else ())], subject, log)
 
 

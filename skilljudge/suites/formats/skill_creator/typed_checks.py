@@ -28,17 +28,19 @@ PATH_KEYS = ("path", "file")
 # The whole name must match, so that no part of it, such as a negation, is dropped.
 _TYPE_NAME = re.compile(
     r"(?:(?:output|response|reply|text|content)_|(?P<file>file_))?(?:must_|should_|does_)?(?P<negated>not_|no_)?"
-    r"(?:(?P<regex>regexp?(?:_match(?:es)?)?|match(?:es)?_(?:regex|pattern)|matches|pattern)"
+    r"(?:(?P<regex>regexp?(?:_match(?:es)?)?|match(?:es)?_(?:regex|pattern)|matches|pattern)(?:_(?P<patterns>any|all))?"
     r"|(?P<any_case>i)?(?P<contains>contains?|includes?|substring)(?:_(?P<quantifier>any|all))?(?:_text|_string)?"
     r"|(?P<equals>equals?|exact(?:_match)?)|(?P<starts>starts_?with)|(?P<ends>ends_?with)|(?P<exists>exists?)"
     r"|(?P<tool>tool_(?:used?|call(?:ed)?)))"
 )
 _SYNONYMS = {
-    **dict.fromkeys(["regex_not", "regex_not_match", "regex_absent", "no_match", "not_match"], "not_regex"),
+    **dict.fromkeys(
+        ["regex_not", "regex_not_match", "regex_absent", "absent_regex", "no_match", "not_match"], "not_regex"
+    ),
     **dict.fromkeys(["absence", "absent", "excludes", "contains_none"], "not_contains"),
     **dict.fromkeys(["file_absent", "not_file_exists"], "file_not_exists"),
     **dict.fromkeys(["tool_not_used", "tool_not_called"], "no_tool_use"),
-    "file_created": "file_exists",
+    **dict.fromkeys(["file_created", "files_exist"], "file_exists"),
 }
 _TEMPLATES = {"contains": "{}", "equals": r"^\s*(?:{})\s*$", "starts": r"^\s*(?:{})", "ends": r"(?:{})\s*$"}
 _REPLY_NAMES = ("output", "response", "reply", "final_message")
@@ -68,7 +70,8 @@ def parse_operator(name: object) -> Operator | None:
     if not (found := _TYPE_NAME.fullmatch(_SYNONYMS.get(words, words))) or (found["exists"] and not found["file"]):
         return None
     test = next(test for test in ("regex", "exists", "tool", *_TEMPLATES) if found[test])
-    return Operator(test, bool(found["negated"]), found["quantifier"], bool(found["file"]), bool(found["any_case"]))
+    quantifier = found["quantifier"] or found["patterns"]
+    return Operator(test, bool(found["negated"]), quantifier, bool(found["file"]), bool(found["any_case"]))
 
 
 def typed_graders(item: Node) -> list[Grader]:
@@ -155,10 +158,19 @@ def _patterns(operator: Operator, texts: list[str], flags: str) -> list[tuple[st
     if operator.test == "regex":
         if any(re.fullmatch(r"/.+/[imsgu]*", text) for text in texts) and operator.negated:
             raise NotUnderstood("a pattern between slashes")
+        texts = [_any_of(texts)] if operator.quantifier == "any" and not operator.negated and texts[1:] else texts
         return [(text, _dialect(text, flags)) for text in texts]
     literals = [re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text) for text in texts]
     groups = ["|".join(literals)] if operator.negated or operator.quantifier == "any" else literals
     return [(_TEMPLATES[operator.test].format(group), "javascript") for group in groups]
+
+
+def _any_of(patterns: list[str]) -> str:
+    """One pattern that matches where any does. Leading flags, as in `(?i)a`, are kept to their own part."""
+    if any(re.search(r"\\[1-9]|\(\?P?<\w|\(\?\(", pattern) for pattern in patterns):
+        raise NotUnderstood("a choice of patterns that name or refer to their groups")
+    parts = (re.fullmatch(r"(?:\(\?([ims]+)\))?(.*)", pattern, re.DOTALL) for pattern in patterns)
+    return "|".join(f"(?{part[1] or ''}:{part[2]})" for part in parts if part)
 
 
 def _dialect(pattern: str, flags: str) -> Dialect:

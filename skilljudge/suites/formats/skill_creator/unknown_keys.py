@@ -1,31 +1,68 @@
 """The keys of a case or a file that the format does not have: labels, fields for the judge, or checks not read."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 from skilljudge.parsing.load_log import LoadLog
-from skilljudge.parsing.validation import closest
 from skilljudge.suites.formats.entries import Node
-from skilljudge.suites.formats.recognition import GRADING_KEY_PATTERN
+from skilljudge.suites.formats.known_keys import is_a_few_words, is_check_key, reverses, role_of
 from skilljudge.suites.formats.skill_creator.expectations import MAX_FIELD_CHARACTERS, Expectations, as_json
-from skilljudge.suites.formats.skill_creator.keys import GRADED_KEYS
+from skilljudge.suites.formats.skill_creator.keys import CHECK_KEYS, GRADED_KEYS, other_keys
 from skilljudge.suites.formats.skill_creator.typed_checks import parse_operator
-
-_MAX_WORDS_IN_A_LABEL = 3
-
-
-def may_be_a_check(key: str) -> bool:
-    """Whether a key that has the shape of a label is still shown to the judge. This never makes a key a label."""
-    return bool(GRADING_KEY_PATTERN.search(key) or closest(key, GRADED_KEYS))
+from skilljudge.wording import list_names
 
 
-def is_label(node: Node) -> bool:
-    is_short = isinstance(node.value, str) and len(node.value.split()) <= _MAX_WORDS_IN_A_LABEL
-    return is_short and not may_be_a_check(node.key) and not parse_operator(node.key)
+@dataclass
+class UnknownKeys:
+    """The first use in a file of each key that is not read, so that the user is told once."""
+
+    ignored: dict[str, Node] = field(default_factory=dict)
+    judged: dict[str, Node] = field(default_factory=dict)
+
+    def warn(self, log: LoadLog) -> None:
+        if self.ignored:
+            message = f"{_names(self.ignored)} {'is' if len(self.ignored) == 1 else 'are'} ignored."
+            fix = "Write a check as a sentence under `expectations`. Start a comment's key with `_`."
+            log.warnings.append(next(iter(self.ignored.values())).problem(message, fix))
+        if self.judged:
+            message = f"skilljudge does not read {_names(self.judged)}, so the judge is asked whether the work agrees."
+            log.warnings.append(next(iter(self.judged.values())).problem(message, "Start a comment's key with `_`."))
 
 
-def warn_of_ignored(node: Node, log: LoadLog) -> None:
-    log.warnings.append(node.problem(f"`{node.key}` is ignored.", "Start a comment's key with `_`."))
+def _names(keys: Iterable[str]) -> str:
+    return list_names([f"`{key}`" for key in keys], 20)
+
+
+def is_named_as_a_check(node: Node) -> bool:
+    return bool(parse_operator(node.key)) or is_check_key(node.key, (*GRADED_KEYS, *CHECK_KEYS))
+
+
+def is_passed_over(node: Node, found: Expectations, unknown: UnknownKeys) -> bool:
+    """Deal with a label, a setting or a switch, none of which the judge is shown. False for any other key."""
+    if (reversal := reverses(node.key, node.value)) is not None:
+        found.unread += [_reversal(node)] if reversal else []
+        return True
+    if any(node[key].value for key in (*GRADED_KEYS, *CHECK_KEYS)):  # Checks may be grouped under any key.
+        return False
+    if role_of(node.key) == "setting" and not _holds_records(node.value):
+        unknown.ignored.setdefault(node.key, node)
+        return True
+    return role_of(node.key) == "label"
+
+
+def reversals_in_metadata(entry: Node) -> list[tuple[str, Node]]:
+    nodes = (node for key in ("meta", "metadata") for node in other_keys(entry[key], ()))
+    return [_reversal(node) for node in nodes if reverses(node.key, node.value)]
+
+
+def _reversal(node: Node) -> tuple[str, Node]:
+    return f"`{node.key}`, which may reverse the checks", node
+
+
+def has_a_labels_shape(node: Node) -> bool:
+    """A few words cannot state a check by themselves. A flag, a number, a list or a sentence can."""
+    return is_a_few_words(node.value) and node.value.strip().lower() not in ("true", "false")
 
 
 def fields_for_judge(nodes: Iterable[Node], found: Expectations) -> list[Node]:
@@ -33,7 +70,7 @@ def fields_for_judge(nodes: Iterable[Node], found: Expectations) -> list[Node]:
     fields = []
     for node in nodes:
         operator = parse_operator(node.key)
-        # `must_include` lists topics as often as exact text.
+        # `includes` lists topics as often as exact text.
         if operator and "include" not in node.key.lower():
             found.add_keyed(node)
         elif _holds_records(node.value) or len(as_json([node])) > MAX_FIELD_CHARACTERS:

@@ -16,12 +16,12 @@ from skilljudge.parsing.json_text import read_json
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
 from skilljudge.suites.case import TRIGGER_TAGS, Case, Origin, SourceLocation
+from skilljudge.suites.formats.known_keys import NOTE_KEYS, reverses, role_of
 from skilljudge.suites.formats.recognition import (
     EXPECTED_SKILL_COLUMNS,
     QUERY_COLUMNS,
     VERDICT_COLUMNS,
     format_of,
-    other_checks,
     suite_file_in,
     usual_spelling,
 )
@@ -36,15 +36,19 @@ from skilljudge.suites.formats.trigger_sets.rows import (
     rows_beside_cases,
     table_rows,
 )
-from skilljudge.suites.formats.trigger_sets.starting_files import starting_files
+from skilljudge.suites.formats.trigger_sets.starting_files import PATH_COLUMNS, starting_files
 from skilljudge.suites.names import distinct
 from skilljudge.suites.subject.components import find_component
 from skilljudge.suites.subject.detection import is_only_an_agent, skill_of, subject_of
 from skilljudge.suites.suite import Suite
-from skilljudge.wording import option
+from skilljudge.wording import list_names, option
 
 _TARGET_COLUMNS = ("target", "target_skill")
 """These name a row's skill in some sets, and a file or a platform in others."""
+_KNOWN_COLUMNS = {
+    *(*QUERY_COLUMNS, *VERDICT_COLUMNS, *EXPECTED_SKILL_COLUMNS, *_TARGET_COLUMNS, *PATH_COLUMNS, *NOTE_KEYS),
+    *("mode", "number", "no", ""),
+}
 _POSITIVE_THRESHOLD = 0.5
 _NEGATIVE_THRESHOLD = 0.500001
 """A negative that fires in exactly half of its runs fails."""
@@ -171,7 +175,7 @@ def _queries(entries: Iterable[QueryRow], subject: Path | None, log: LoadLog) ->
     other_targets: dict[str, SourceLocation] = {}
     has_component = functools.cache(functools.partial(_has_component, subject))
     for entry in entries:
-        for name in other_checks(entry.cells):
+        for name in _unread_columns(entry):
             unchecked.setdefault(name, entry.place)
         target = _text(entry.cells, *_TARGET_COLUMNS)
         if target and not (entry.cells.get("skill") or entry.cells.get("skill_name")):
@@ -184,9 +188,16 @@ def _queries(entries: Iterable[QueryRow], subject: Path | None, log: LoadLog) ->
     for target, place in list(other_targets.items())[:1]:
         message = f"The target {shown(target)} is ignored, because no skill here has that name."
         log.warn(place.path, message, "To name a row's skill, use `skill`.", place.line)
-    for name, place in unchecked.items():
-        message = f"`{name}` is not checked, because a trigger set tests only whether a skill loads."
-        log.warn(place.path, message, "To check it, write it as an expectation in an evals.json.", place.line)
+    for place in list(unchecked.values())[:1]:
+        names = f"{list_names([f'`{name}`' for name in unchecked], 20)} {'is' if len(unchecked) == 1 else 'are'}"
+        message = f"{names} not checked, because a trigger set tests only whether a skill loads."
+        log.warn(place.path, message, "Write a check as an expectation in an evals.json.", place.line)
+
+
+def _unread_columns(entry: QueryRow) -> list[str]:
+    given = {name: cell for name, cell in entry.cells.items() if cell not in (None, "", [], {})}
+    unknown = (name for name in given if name not in _KNOWN_COLUMNS and role_of(name) != "label")
+    return [name for name in unknown if reverses(name, given[name]) is None]
 
 
 def _has_component(subject: Path | None, name: str) -> bool:
@@ -233,6 +244,10 @@ def _verdict(entry: QueryRow) -> bool:
         raise LoadError([problem.under("unchecked") if is_its_own_word else problem])
     if (not verdict) in others:
         raise LoadError.at(place.path, f"The columns {' and '.join(columns)} disagree.", "Keep only one.", line)
+    # Beside a negative verdict, a key such as `"polarity": "negative"` only repeats it.
+    if key := next((k for k, v in cells.items() if verdict and v not in (None, "") and reverses(k, v)), None):
+        message = f"skilljudge does not read `{key}`, which may reverse this row's verdict."
+        raise LoadError([Problem(str(place.path), line, message, "Keep only the verdict.").under("unchecked")])
     return verdict
 
 

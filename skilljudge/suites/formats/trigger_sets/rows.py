@@ -14,6 +14,7 @@ from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.tables import PipeTable, TableRow, column_name, named_rows, pipe_tables, read_csv
 from skilljudge.parsing.yaml_text import Keys
 from skilljudge.suites.case import SourceLocation
+from skilljudge.suites.formats.known_keys import NOTE_KEYS
 from skilljudge.suites.formats.markdown_queries import listed_queries
 from skilljudge.suites.formats.recognition import (
     CSV,
@@ -28,7 +29,10 @@ from skilljudge.suites.formats.recognition import (
 
 _VERDICTS = {
     **dict.fromkeys(["trigger", "triggers", "shouldtrigger", "true", "yes", "y", "1", "1.0", "positive"], True),
-    **dict.fromkeys(["notrigger", "nottrigger", "nontrigger", "donttrigger", "donottrigger"], False),
+    "shouldactivate": True,
+    **dict.fromkeys(
+        ["shouldnotactivate", "notrigger", "nottrigger", "nontrigger", "donttrigger", "donottrigger"], False
+    ),
     **dict.fromkeys(["shouldnottrigger", "shouldnttrigger", "false", "no", "not", "n", "0", "0.0", "negative"], False),
 }
 _SYMBOLS = {**dict.fromkeys("✅✓✔", True), **dict.fromkeys("❌✗✘🚫", False)}
@@ -60,9 +64,15 @@ def json_rows(document: JsonDocument, log: LoadLog) -> Iterator[QueryRow]:
         if isinstance(row, dict):
             lines = {column_name(key): document.line((*at, index, key)) for key in row}
             place = SourceLocation(document.path, document.line((*at, index)), lines)
-            yield QueryRow({column_name(key): value for key, value in row.items()}, place)
+            yield QueryRow(_cells(row), place)
         else:
             log.problems.append(document.problem((*at, index), "This query is not an object.", shape))
+
+
+def _cells(row: dict[str, Any]) -> dict[str, Any]:
+    """A key that starts with `_` is a comment, unless it is one that is read, such as `_note`."""
+    kept = (key for key in row if not key.startswith(("_", "$", "//")) or column_name(key) in NOTE_KEYS)
+    return {column_name(key): row[key] for key in kept}
 
 
 def rows_beside_cases(document: JsonDocument) -> list[QueryRow]:
@@ -71,7 +81,7 @@ def rows_beside_cases(document: JsonDocument) -> list[QueryRow]:
 
 def _rows_of_list(document: JsonDocument, given: QueryList) -> Iterator[QueryRow]:
     for index, row in enumerate(given.rows):
-        own = {column_name(key): value for key, value in row.items()} if isinstance(row, dict) else {"query": row}
+        own = _cells(row) if isinstance(row, dict) else {"query": row}
         # The list's verdict gets its own column, so that a row which contradicts it is reported.
         cells = {"skill": given.skill, **own} | (
             {} if given.should_trigger is None else {"label": given.should_trigger}
@@ -121,10 +131,17 @@ def _markdown(path: Path, text: str, log: LoadLog) -> list[TableRow]:
         for row in table.rows:
             with log.collecting():
                 rows += named_rows(path, table.header, iter([row]), "Write a pipe inside a cell as `\\|`.")
-    listed_rows = (
-        TableRow(line, {"query": query, "verdict": str(fires)}) for line, query, fires in listed_queries(text)
-    )
-    return rows or list(listed_rows)
+    return rows or _listed_rows(path, text, log)
+
+
+def _listed_rows(path: Path, text: str, log: LoadLog) -> list[TableRow]:
+    items = listed_queries(text)
+    first = next((item.line for item in items if item.should_trigger is not None), 0)
+    for item in [item for item in items if item.should_trigger is None and item.line > first][:1]:
+        message = "This list is not read, because its heading is not `Should trigger` or `Should not trigger`."
+        log.warn(path, message, "If it holds queries, move them under one of those.", item.line)
+    labelled = (item for item in items if item.should_trigger is not None)
+    return [TableRow(line, {"query": query, "verdict": str(fires)}) for line, query, fires in labelled]
 
 
 def _stray_rows(path: Path, table: PipeTable) -> Iterator[Problem]:

@@ -14,6 +14,7 @@ from skilljudge.suites.formats.trigger_sets.rows import BLANK_CELL, QueryRow
 
 _FILE_COLUMNS = ("files", "input_files")
 _SCAFFOLD_COLUMNS = ("scaffold", "scaffold_script")
+PATH_COLUMNS = (*_FILE_COLUMNS, *_SCAFFOLD_COLUMNS)
 _SEPARATORS = re.compile(r"[,;\n]|<br\s*/?>")
 
 
