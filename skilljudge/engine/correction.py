@@ -84,7 +84,7 @@ def correct(runs: Sequence[JudgedRun], stored: Iterable[StoredLabel]) -> Correct
     samples = _Samples(runs)
     of_these_runs = {_identity(label) for run in runs for label in run.labels}
     for label in stored:
-        if label.label != "skip" and _identity(label) not in of_these_runs:
+        if _could_count(label) and _identity(label) not in of_these_runs:
             samples.not_counted[_why_not_a_persons_sample(label) or "other_runs"] += 1
     by_grader: defaultdict[str | None, dict[int, StoredLabel]] = defaultdict(dict)
     for index, run in enumerate(runs):
@@ -132,7 +132,7 @@ class _Samples:
             else:
                 # Leaving out the labels that changed would remove mostly disagreements, and flatter the grader.
                 answers[index] = label.blind_label or label.label
-            if why and label.label != "skip":
+            if why and _could_count(label):
                 self.not_counted[why] += 1
             for seed in seeds:
                 drawn[seed].add(index)
@@ -154,15 +154,20 @@ class _Samples:
         return order[: max(place for place, index in enumerate(order) if index in answered)]
 
 
+def _could_count(label: StoredLabel) -> bool:
+    """A note on a whole run serves as a label only in a random sample."""
+    return label.label != "skip" and (label.grader is not WHOLE_RUN or bool(label.samples))
+
+
 def _identity(label: StoredLabel) -> object:
     return label.path, label.grader, label.run_hash
 
 
 def _why_not_a_persons_sample(label: StoredLabel) -> NotCounted | None:
-    if label.labelled_by == "model":
-        return "model"
     if not label.samples or label.fields.get("variation_of"):
         return "picked"
+    if label.labelled_by == "model":
+        return "model"
     return "unknown_labeller" if label.labelled_by == "unknown" and not label.is_undone else None
 
 

@@ -118,7 +118,6 @@ def test_marks_given_before_there_was_a_grader_correct_the_whole_run():
 @pytest.mark.parametrize(
     ("fields", "why", "told"),
     [
-        ({"random_sample": None}, "picked", "picked by hand"),
         ({"labelled_by": "model"}, "model", "given by a model"),
         ({"labelled_by": None}, "unknown_labeller", "not marked as a person's"),
         ({"changed_after_verdict": True}, "changed_after_verdict", "changed after the verdict"),
@@ -132,6 +131,21 @@ def test_labels_that_never_count_are_named_when_they_are_all_there_is(cli, field
     edit_row_labels(**fields)
     assert (graded().corrected, graded().labels_not_counted) == (None, {why: 4})
     assert f"cannot correct the pass rate: 4 {told}" in cli("grade", "rows.csv", "--using", "greets.md").out
+
+
+@pytest.mark.parametrize("labeller", ["person", "model"])
+def test_ordinary_labels_are_counted_in_the_json_and_not_remarked_on(cli, labeller):
+    write_rows()
+    label(review_rows(sample=4))
+    edit_row_labels(random_sample=None, labelled_by=labeller)
+    assert graded().labels_not_counted == {"picked": 4}
+    assert "cannot correct" not in cli("grade", "rows.csv", "--using", "greets.md").out
+
+
+def test_a_note_outside_a_sample_is_no_label():
+    write_rows()
+    review("rows.csv").note(0, "good")
+    assert graded().labels_not_counted is None
 
 
 def test_written_examples_are_mentioned_only_beside_a_judges_verdicts():

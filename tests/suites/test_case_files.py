@@ -264,7 +264,7 @@ def test_every_problem_of_every_case_is_reported_at_once(write_case):
         load_suite("evals")
     assert [f"{problem.path}:{problem.line}" for problem in caught.value.problems] == [
         *("evals/a/case.yaml:1", "evals/a/graders/g.md:4", "evals/a/graders/g.md:5"),
-        *("evals/a/prompt.md:2", "evals/a/prompt.md:3", "evals/b/graders/g.md:1", "evals/b/prompt.md:1"),
+        *("evals/a/prompt.md:2", "evals/a/prompt.md:3", "evals/b/graders/g.md:1"),
     ]
     assert [case.name for case in read_suite("evals").cases] == ["c"]
 

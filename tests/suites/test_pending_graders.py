@@ -32,6 +32,14 @@ def test_show_opens_it_and_audit_reports_it(cli):
     assert [each["rule"] for each in findings if each.get("case") == "draft"] == ["no-grader"]
 
 
+def test_with_review_notes_the_audit_ends_with_the_command_that_drafts_a_grader(cli):
+    write_files({"evals/draft/examples/notes/notes.yaml": "fail:\n  - {reply: Go away., why: It is rude.}\n"})
+    (fix,) = [each.fix for each in sj.audit("evals").findings if each.rule == "no-grader"]
+    words = fix.split("`")[1].split()[1:]
+    assert words == ["tune", "evals", "--case", "draft", "--draft"]
+    assert cli(*words, "--dry-run").code == 0
+
+
 def test_calibrate_says_that_it_has_nothing_to_check(cli):
     printed = cli("calibrate", "evals", "--case", "draft")
     assert (printed.code, "no grader to check yet" in printed.err + printed.out) == (3, True)

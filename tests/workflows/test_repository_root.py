@@ -128,8 +128,7 @@ def test_a_linked_skill_counts_once_under_its_own_name_and_a_loop_ends():
     Path("repo/z/skills/plugins").symlink_to("../..")
     result = sj.audit("repo")
     assert (result.cases, result.profiles[0].path) == (1, "repo/z/skills/greet/SKILL.md")
-    (warning,) = result.warnings
-    assert warning.startswith("repo/.claude/skills was left out: It is a link to repo/z/skills, which was read.")
+    assert result.warnings == ()
 
 
 @needs_links
@@ -172,3 +171,26 @@ def test_samples_and_other_checkouts_are_named_and_dependencies_are_not_searched
 def test_a_suite_of_any_name_in_the_given_folder_is_audited_as_it_is_shown():
     write_skill("greet", suite="scenarios.json")
     assert sj.audit("repo/greet").cases == 1
+
+
+@pytest.mark.parametrize("folder", ["evals-extra", "skills/greet/evaluations", "evals/scenarios"])
+def test_a_folder_of_evals_in_no_known_format_is_named(folder):
+    write_skill("skills/greet")
+    write_files({f"{folder}/one.md": "Ask it to greet Ada.", "src/evals/notes.md": "Code.", "eval/run.py": ""}, "repo")
+    (warning,) = sj.audit("repo").warnings
+    assert warning.startswith(f"repo/{folder.removesuffix('/scenarios')} was left out: Nothing in it")
+
+
+def test_many_that_are_left_out_for_one_reason_share_a_warning():
+    for number in range(8):
+        write_skill(f"skills/s{number}")
+        write_skill(f".cursor/skills/s{number}")
+    (warning,) = sj.audit("repo").warnings
+    assert warning.endswith("repo/.cursor/skills/s5/evals/evals.json and 2 others.")
+
+
+def test_another_runners_file_does_not_keep_the_rest_from_being_shown(cli):
+    write_skill("skills/greet")
+    write_files({"skills/greet/evals/mine/evals.json": json.dumps({"evals": [{"prompt": {"a": 1}}]})}, "repo")
+    printed = cli("show", "repo")
+    assert (printed.code, "mine/evals.json was left out" in printed.err) == (0, True)

@@ -15,7 +15,7 @@ from skilljudge.wording import counted
 _BRIEF_TAGS = 8
 _FIRST_KS = 4
 _NOT_COUNTED: dict[NotCounted, str] = {
-    "picked": "picked by hand",
+    "picked": "not from a random sample",
     "model": "given by a model",
     "unknown_labeller": "not marked as a person's",
     "tuned": "worked on by `tune`",
@@ -47,7 +47,9 @@ def sentences(result: Result) -> list[str]:
     if not (summary := _summary_to_show(result)) or not (first := _pass_rate(summary)):
         return []
     effect = [*arms.sentences(result)] if isinstance(result, ReplayResult) else []
-    corrected = corrected_sentences(summary.corrected, summary.labels_not_counted)
+    unused = summary.labels_not_counted or {}
+    # Most labels are examples for `calibrate`, and were never meant to correct anything.
+    corrected = corrected_sentences(summary.corrected, unused if unused.keys() - {"picked"} else None)
     if summary.pass_rate.rate is None:
         return [first, *corrected, *effect]
     chances = ", ".join(f"pass^{k} {_pass_hat_k(summary, k)}" for k in _ks_to_show(summary))

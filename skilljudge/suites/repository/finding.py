@@ -17,11 +17,12 @@ from skilljudge.suites.formats.trigger_sets.loading import TriggerSet
 from skilljudge.suites.loading import read_any
 from skilljudge.suites.names import is_case_folder
 from skilljudge.suites.repository.copies import Source, distance_from_sight, find_copies, path_of
-from skilljudge.suites.repository.walking import LeftOut, Tree, walk
+from skilljudge.suites.repository.left_out import LeftOut
+from skilljudge.suites.repository.other_runners import UNREAD, attribute
+from skilljudge.suites.repository.walking import Tree, walk
 from skilljudge.suites.subject.components import reading_once
 from skilljudge.suites.subject.plugin import EVALS, is_subject
 from skilljudge.suites.suite import Suite
-from skilljudge.wording import counted
 
 
 @dataclass
@@ -32,7 +33,7 @@ class FoundEvals:
     suites: list[Suite] = field(default_factory=list)
     trigger_sets: list[TriggerSet] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    """Why a file did not load at all."""
+    """Why a file did not load at all. Those that are no fault of its author have the rule UNREAD."""
     left_out: list[LeftOut] = field(default_factory=list)
     copies: dict[Path, Path] = field(default_factory=dict)
     """The suites and sets that are kept although they repeat another, each with the first of its kind."""
@@ -44,15 +45,19 @@ class FoundEvals:
     def add(self, path: Path, read: Callable[[Path], Source | None] = read_any) -> None:
         try:
             found = read(path)
-        except NoNativeCase as error:
-            self.problems += error.problems[1:]
         except LoadError as error:
-            self.problems += error.problems
+            self.problems += attribute(path, error.problems[1:] if isinstance(error, NoNativeCase) else error.problems)
+            return
+        if found is None:
+            return
+        is_empty = not (found.queries if isinstance(found, TriggerSet) else found.cases)
+        problems = attribute(path, found.problems) if is_empty else []
+        if any(each.rule == UNREAD for each in problems):
+            self.problems += problems
+        elif isinstance(found, TriggerSet):
+            self.trigger_sets.append(found)
         else:
-            if isinstance(found, TriggerSet):
-                self.trigger_sets.append(found)
-            elif found:
-                self.suites.append(replace(found, path=found.path or path))
+            self.suites.append(replace(found, path=found.path or path))
 
 
 def find_under(root: Path) -> FoundEvals:
@@ -64,13 +69,13 @@ def find_under(root: Path) -> FoundEvals:
             found.add(folder, read_native)
         files = sorted_paths(file for file, place in tree.files.items() if not place.data)
         joined = _add_case_folders(files, found)
-        for file in _without_links([file for file in files if file not in joined], found):
+        for file in _without_links([file for file in files if file not in joined]):
             if format_of(file):
                 found.add(file)
         found.left_out += _foreign(files)
         if not (found.sources or found.problems or found.left_out):
             found.add(root)  # The user chose this folder, so a suite in it need not be named like one.
-        _name_linked_folders(tree, found)
+        found.left_out += _in_no_known_format(tree, found)
         _leave_out_installed_copies(found)
     return found
 
@@ -87,13 +92,9 @@ def _add_case_folders(files: list[Path], found: FoundEvals) -> set[Path]:
 
 
 def _foreign(files: list[Path]) -> Iterator[LeftOut]:
-    by_format: dict[str, list[Path]] = {}
     for file in files:
         if not format_of(file) and (name := foreign_format(file)):
-            by_format.setdefault(name, []).append(file)
-    for name, (first, *others) in by_format.items():
-        more = f" The same goes for {counted(len(others), 'other file')}." if others else ""
-        yield LeftOut(first, f"It is {name}, a format that skilljudge does not read.{more}")
+            yield LeftOut(file, f"It is {name}, a format that skilljudge does not read.")
 
 
 def _native_folders(root: Path, tree: Tree) -> list[Path]:
@@ -123,15 +124,13 @@ def _among_data(tree: Tree) -> Iterator[LeftOut]:
         yield LeftOut(folder, f"Evals in {where} are usually samples. To read them, give its path.")
 
 
-def _without_links(files: list[Path], found: FoundEvals) -> Iterator[Path]:
+def _without_links(files: list[Path]) -> Iterator[Path]:
     """A file that several subjects link to is read for each, since it tests each."""
     real = {os.path.realpath(file): file for file in files if not file.is_symlink()}
     for file in files:
         first = real.setdefault(os.path.realpath(file), file)
         if first is file or _skill_beside(file) != _skill_beside(first):
             yield file
-        elif format_of(file):
-            found.left_out.append(LeftOut(file, f"It is a link to {first.as_posix()}."))
 
 
 def _skill_beside(file: Path) -> str | None:
@@ -139,13 +138,14 @@ def _skill_beside(file: Path) -> str | None:
     return os.path.realpath(subject / "SKILL.md") if subject else None
 
 
-def _name_linked_folders(tree: Tree, found: FoundEvals) -> None:
-    holding = {folder for source in found.sources for folder in (path_of(source).resolve() / "_").parents}
-    if links := [(link, real) for link, real in tree.links.items() if real in holding]:
-        (link, real), others = links[0], len(links) - 1
-        target = Path(os.path.normpath(found.where / os.path.relpath(real, found.where.resolve())))
-        more = f" The same goes for {counted(others, 'other link')}." if others else ""
-        found.left_out.append(LeftOut(link, f"It is a link to {target.as_posix()}, which was read.{more}"))
+def _in_no_known_format(tree: Tree, found: FoundEvals) -> list[LeftOut]:
+    """The folders of evals in which nothing was read or named."""
+    known = [*map(path_of, found.sources), *(Path(each.path) for each in found.problems)]
+    known += [each.path for each in found.left_out]
+    known += [case.origin.directory for suite in found.suites for case in suite.cases if case.origin.directory]
+    holding = {folder for path in known for folder in (path, *path.parents)}
+    reason = "Nothing in it is in a format that skilljudge reads."
+    return [LeftOut(folder, reason) for folder in tree.written if folder not in holding]
 
 
 def _leave_out_installed_copies(found: FoundEvals) -> None:
@@ -155,7 +155,7 @@ def _leave_out_installed_copies(found: FoundEvals) -> None:
         distance = distance_from_sight(copy, found.where)
         if distance > min(distance_from_sight(original, found.where), 1):
             installed.add(copy)
-            found.left_out.append(LeftOut(copy, f"It is a copy of {original.as_posix()}."))
+            found.left_out.append(LeftOut(copy, f"It is a copy of {original.as_posix()}.", "copy"))
         else:
             found.copies[copy] = original
     found.suites = [each for each in found.suites if path_of(each) not in installed]

@@ -5,7 +5,6 @@ import re
 from collections import deque
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from skilljudge.errors import LoadError
 from skilljudge.parsing.disk import FolderListing, is_file, list_folder, name_of
@@ -13,6 +12,7 @@ from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.formats.foreign import YAML
 from skilljudge.suites.formats.recognition import CSV, MARKDOWN
 from skilljudge.suites.names import CASE_FILES
+from skilljudge.suites.repository.left_out import LeftOut
 from skilljudge.suites.subject.components import SKILL_FILE
 from skilljudge.suites.subject.plugin import EVALS, is_subject, manifest_of, read_plugin
 
@@ -21,18 +21,9 @@ MAX_FOLDERS = 200_000
 _NAMED_LIKE_EVALS = re.compile(r"trigger|queries|^evals?\b|[-_.]evals?\.|^test[-_]?cases\.|^tests\.json")
 _NEVER_SEARCHED = {".git", ".hg", ".svn", "node_modules", "site-packages", "__pycache__", ".skilljudge"}
 _DATA = {"results", "examples", "scaffolds", "fixtures", "testdata", "mocks", "files", "references", "assets"}
-_OTHER_EVALS_FOLDERS = ("eval", "evaluation", "evaluations")
+_OTHER_EVALS_FOLDERS = re.compile(r"eval|evaluations?|evals[-_]\w+|\w+[-_]evals")
+_DOCUMENTS = (".json", ".jsonl", ".txt", *MARKDOWN, *CSV, *YAML)
 _HOLD_SUBJECTS = ("skills", "plugins")
-
-
-class LeftOut(NamedTuple):
-    """Evals that were found and not read."""
-
-    path: Path
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.path.as_posix()} was left out: {self.reason}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +37,8 @@ class Place:
     """The evals folder at or above it."""
     data: Path | None = None
     """The folder of examples or fixtures at or above it."""
+    named_like_evals: Path | None = None
+    """The folder at or above it that the root or a subject has under such a name."""
 
 
 @dataclass
@@ -58,8 +51,8 @@ class Tree:
     files: dict[Path, Place] = field(default_factory=dict)
     """Only those that are named or placed like evals, so that a plugin's own data is not taken for a suite."""
     plugins: list[Path] = field(default_factory=list)
-    links: dict[Path, Path] = field(default_factory=dict)
-    """Each link to a folder that was searched under another name, with its real path."""
+    written: dict[Path, None] = field(default_factory=dict)
+    """The folders of the root or of a subject that are named like evals and hold documents, in any format."""
     left_out: list[LeftOut] = field(default_factory=list)
 
 
@@ -70,7 +63,6 @@ def walk(root: Path, *, is_recursive: bool = True) -> Tree:
     while pending or links:
         place, real = (pending or links).popleft()
         if real in seen:
-            tree.links[place.path] = Path(real)
             continue
         if len(seen) == MAX_FOLDERS:
             raise LoadError.at(root, f"There are more than {MAX_FOLDERS:,} folders to search.", "Give a smaller one.")
@@ -84,6 +76,8 @@ def walk(root: Path, *, is_recursive: bool = True) -> Tree:
             continue
         for name in listing.folders if is_recursive else ():
             inner = replace(entered, path=place.path / name)
+            if (name == EVALS or _OTHER_EVALS_FOLDERS.fullmatch(name)) and place.path in (root, entered.subject):
+                inner = replace(inner, named_like_evals=inner.path)
             if name in _NEVER_SEARCHED:
                 continue
             if name == "worktrees" and place.path.name == ".claude":
@@ -109,13 +103,15 @@ def _enter(place: Place, listing: FolderListing, tree: Tree, declared: set[Path]
         place = replace(place, data=place.data or folder)
     if is_a_subject:
         is_a_fixture = place.subject and place.evals
-        place = replace(place, subject=folder, evals=None, data=place.data or (folder if is_a_fixture else None))
+        place = Place(folder, subject=folder, data=place.data or (folder if is_a_fixture else None))
     elif not place.evals and (name == EVALS or folder in declared):
         place = replace(place, evals=folder)
         tree.evals.append(place)
     if is_plugin:
         declared.add(read_plugin(folder, LoadLog()).evals)
         tree.plugins.append(folder)
+    if place.named_like_evals and not place.data and any(map(_is_a_document, listing.files)):
+        tree.written[place.named_like_evals] = None
     # Outside an evals folder, a lone prompt.md is more often some program's prompt than a case.
     is_sure = place.evals or "graders" in listing.folders or "case.yaml" in listing.files
     if is_sure and not is_a_subject and any(each in listing.files for each in CASE_FILES):
@@ -128,8 +124,12 @@ def _enter(place: Place, listing: FolderListing, tree: Tree, declared: set[Path]
     return place
 
 
+def _is_a_document(name: str) -> bool:
+    return name.lower().endswith(_DOCUMENTS) and not name.lower().startswith((".", "readme.", "requirements."))
+
+
 def _looks_like_evals(name: str, place: Place) -> bool:
-    is_among_evals = place.evals == place.path or name_of(place.path) in _OTHER_EVALS_FOLDERS
+    is_among_evals = place.evals == place.path or bool(_OTHER_EVALS_FOLDERS.fullmatch(name_of(place.path)))
     if name.startswith("promptfooconfig.") or (place.evals and name == "criteria.json"):
         return True
     if name.startswith((".", "~$")) or not name.endswith((".json", *MARKDOWN, *CSV, *YAML)):

@@ -15,6 +15,7 @@ from skilljudge.judges.backends import NATIVE_BACKEND
 from skilljudge.models import Outcome
 from skilljudge.parsing.validation import suggestion
 from skilljudge.suites.repository.copies import path_of
+from skilljudge.suites.repository.left_out import summarize
 from skilljudge.suites.subject.components import reading_once
 from skilljudge.suites.suite import Suite
 from skilljudge.wording import counted, option
@@ -136,7 +137,7 @@ class _Audit:
 
     def _warnings(self, from_model: ModelFindings) -> Iterator[str]:
         scope = self._scope
-        yield from map(str, scope.evals.left_out)
+        yield from summarize(scope.evals.left_out)
         if copies := scope.evals.copies:
             copy, original = (path.as_posix() for path in next(iter(copies.items())))
             yield _COPIES.format(counted(len(copies), "suite is a copy", "suites are copies"), copy, original)

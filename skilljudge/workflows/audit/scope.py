@@ -99,8 +99,12 @@ class Scope:
 
     @cached_property
     def warnings(self) -> list[Problem]:
-        """The loaders' warnings. For a case that did not load, they are the problems that name a rule."""
-        of_unloaded = [each for source in self.evals.sources for each in source.problems if each.rule]
+        """The loaders' warnings. For a case that did not load, they are the problems that name a rule.
+
+        What such a case merely leaves out can wait until it loads.
+        """
+        problems = (each for source in self.evals.sources for each in source.problems)
+        of_unloaded = [each for each in problems if each.rule not in (None, "load-warning")]
         return [*(warning for source in self.evals.sources for warning in source.warnings), *of_unloaded]
 
     @property

@@ -1,6 +1,5 @@
 """The text of files, for searching and citing."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -48,14 +47,6 @@ class SourceFile:
     @cached_property
     def casefolded(self) -> "SourceFile":
         return SourceFile(self.path, self.text.casefold())
-
-    @cached_property
-    def is_json(self) -> bool:
-        try:
-            json.loads(self.text)
-        except (ValueError, RecursionError):
-            return False
-        return True
 
     def matches(self, pattern: str) -> bool:
         """Whether the pattern is found. Cached, since every case searches its subject for the same patterns."""

@@ -171,23 +171,27 @@ def _folder(folder: Path) -> ShownSuite | ShownTriggerSet | ShownFolder:
     """The suite that `run` would take from the folder, if there is one, and a list of all if there are more."""
     from skilljudge.suites.repository.copies import path_of
     from skilljudge.suites.repository.finding import find_under
+    from skilljudge.suites.repository.left_out import LeftOut, summarize
+    from skilljudge.suites.repository.other_runners import UNREAD
 
     found = find_under(folder)
-    sources, left_out = found.sources, tuple(map(str, found.left_out))
+    sources, faults = found.sources, [each for each in found.problems if each.rule != UNREAD]
+    unread = {each.path: each for each in reversed(found.problems) if each.rule == UNREAD}  # The first of each file.
+    passed_over = [LeftOut(Path(path), f"{each.message} {each.fix}") for path, each in sorted(unread.items())]
+    left_out = tuple(summarize([*found.left_out, *passed_over]))
     try:
         taken = read_any(folder)
     except LoadError as error:
         if not sources:
-            named = (Problem(str(each.path), None, f"Left out: {each.reason}") for each in found.left_out)
-            raise LoadError(
-                dict.fromkeys([*(found.problems if left_out else found.problems or error.problems), *named])
-            ) from None
-        own = sources[0] if len(sources) == 1 else None
-    else:
-        # Given a repository, the native reader takes the cases of all its plugins for one suite.
-        own = taken if not sources or _contents(taken) in map(_contents, sources) else None
-        own = own or (sources[0] if len(sources) == 1 else None)
-    problems = tuple(map(str, [*found.problems, *(problem for each in sources for problem in each.problems)]))
+            named = [Problem(str(folder), None, "No evals were read here.", " ".join(left_out))] if left_out else []
+            raise LoadError(dict.fromkeys([*faults, *named]) or error.problems) from None
+        taken = None
+    if taken and not sources:
+        left_out = tuple(summarize(found.left_out))  # It is shown with its problems.
+    # Given a repository, the native reader takes the cases of all its plugins for one suite.
+    own = taken if taken and (not sources or _contents(taken) in map(_contents, sources)) else None
+    own = own or (sources[0] if len(sources) == 1 else None)
+    problems = tuple(map(str, [*faults, *(problem for each in sources for problem in each.problems)]))
     listed = tuple(
         ListedSuite(
             path=str(path_of(each)),

@@ -25,7 +25,11 @@ def test_an_unknown_verdict_is_the_authors_fault_only_under_should_trigger(key, 
     ("others", "severity"),
     [
         ({"evals/one/marking.md": "It greets."}, "note"),
-        ({}, "breaks"),
+        ({}, "note"),
+        ({"evals/graders/shared.md": "It greets."}, "note"),
+        ({"evals/one/graders/check.py": "pass"}, "note"),
+        ({"evals/one/case.yaml": "id: one\nexpect: [hello]\n"}, "note"),
+        ({"evals/one/graders/criteria.md": "It greets."}, "breaks"),
         ({"evals/one/marking.md": "It greets.", "evals/one/case.yaml": 'schema_version: "1.1"\nname: one\n'}, "breaks"),
         (
             {
@@ -51,3 +55,34 @@ def test_a_broken_skill_among_anothers_evals_is_named_and_read_only_when_given()
     assert (result.cases, severities()) == (1, set())
     assert [each.partition(" was left out")[0] for each in result.warnings] == ["greet/evals/specimens/broken"]
     assert severities("greet/evals/specimens/broken") == {"breaks"}
+
+
+@pytest.mark.parametrize("file", ["evals/graders/check.py", "evals/one/PROMPT.md", "evals/one/case.yml"])
+def test_a_folder_with_no_native_case_is_not_blamed_for_names_that_are_nearly_native(file):
+    write_files({**SKILL, file: "Hello."}, "greet")
+    assert severities() == {"note"}
+
+
+def test_graders_without_frontmatter_are_one_finding_and_the_cases_warnings_wait():
+    for name in ("one", "two"):
+        case = {"case.yaml": f'schema_version: "1.1"\nname: {name}\nmax_turns: 3\n', "prompt.md": "Say hello."}
+        write_files({**case, "graders/criteria.md": "It greets."}, f"greet/evals/{name}")
+    write_files(SKILL, "greet")
+    (finding,) = sj.audit("greet").findings
+    assert (finding.severity, finding.count, "no frontmatter" in finding.message) == ("breaks", 2, True)
+
+
+def test_wrong_values_of_one_key_are_one_finding():
+    for name in ("one", "two"):
+        case = {"prompt.md": "Say hello.", "graders/g.md": grader_file("It greets.", type="llm", focus=name)}
+        write_files(case, f"greet/evals/{name}")
+    write_files(SKILL, "greet")
+    assert [(each.rule, each.count) for each in sj.audit("greet").findings] == [("load-problem", 2)]
+
+
+def test_a_script_written_where_its_path_belongs_is_a_missing_file():
+    case = {"schema_version": "1.1", "name": "one", "context": {"scaffold_script": "touch a\n" * 100}}
+    files = {"case.yaml": json.dumps(case), "prompt.md": "Hi.", "graders/g.md": grader_file(type="regex", pattern="a")}
+    write_files(files, "greet/evals/one")
+    write_files(SKILL, "greet")
+    assert sj.audit("greet").findings[0].rule == "missing-file"

@@ -132,12 +132,12 @@ def test_the_verdict_counts_cases_and_queries_apart(target, size):
     assert sj.audit(target).summary == f"Nothing was found wrong in {size}."
 
 
-def test_a_case_that_does_not_load_has_its_warnings_under_their_own_rules_and_causes_no_gap():
+def test_a_case_that_does_not_load_has_only_what_breaks_reported_and_causes_no_gap():
     case_with()
     folder = "kit/evals/bad"
     case = 'schema_version: "1.1"\nname: bad\nmax_turns: 9\ncontext: {scaffold_script: gone.sh}\n'
     write_files({"prompt.md": "Hi.", "case.yaml": case, "graders/odd.md": grader_file(type="regexp")}, folder)
-    assert [each.rule for each in sj.audit("kit").findings] == ["load-problem", "missing-file", "load-warning"]
+    assert [each.rule for each in sj.audit("kit").findings] == ["load-problem", "missing-file"]
 
 
 def test_a_misspelt_rule_is_refused_with_the_nearest_name(cli):

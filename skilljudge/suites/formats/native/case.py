@@ -1,6 +1,7 @@
 """Loading one case folder."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from skilljudge.errors import LoadError, Problem
@@ -27,11 +28,15 @@ def read_case(folder: Path, listing: FolderListing, mocks: MockFinder, log: Load
     case_yaml, prompt_md = _read_files(folder, listing, log)
     _warn_of_samples(folder, listing, log)
     keys = _merge(folder, case_yaml, prompt_md, log)
+    earlier = len(log.warnings)
     graders = read_graders(folder, case_yaml, log)
     is_pending = (case_yaml.value or {}).get(GRADERS_PENDING) is True
     if not graders and not log.problems and not is_pending:
         fix = "Add a file to `graders/`, or a `graders:` list to `case.yaml`."
-        log.problems.append(keys.problem(("graders",), "The case has no grader.", fix))
+        # If graders were passed over, that is the cause to report.
+        causes = [replace(each, message=f"The case has no grader. {each.message}") for each in log.warnings[earlier:]]
+        log.problems += causes or [keys.problem(("graders",), "The case has no grader.", fix)]
+        del log.warnings[earlier:]
     _check_context(folder, keys, log)
     _check_grader_files(folder, graders, log)
     fields = {"name": name_of(folder), **keys.values, "graders": [located.grader for located in graders]}
@@ -120,6 +125,8 @@ def _check_context(folder: Path, keys: CaseKeys, log: LoadLog) -> None:
         given = keys.values.get(key)
         if given == "":
             del keys.values[key]
+        elif isinstance(given, str) and "\n" in given:
+            log.warnings.append(_missing(keys, (key,), "holds the text of a file, where its path belongs"))
         elif isinstance(given, str) and (reason := _why_unusable(folder, given, "file")):
             log.warnings.append(_missing(keys, (key,), reason))
     for index, given in _texts(keys.values.get("add_dirs")):

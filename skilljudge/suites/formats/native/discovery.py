@@ -66,7 +66,10 @@ def find_cases(start: Path, log: LoadLog) -> dict[Path, FolderListing]:
 def _groups(folder: Path, listing: FolderListing, log: LoadLog) -> list[Path]:
     if "graders" in listing.folders and not is_case_folder(folder / "graders"):
         message = "This folder has graders but no `prompt.md` or `case.yaml`, so it is not a case."
-        log.warn(folder, message, "Add a `prompt.md`.")
+        fix = "Add a `prompt.md`."
+        if any(is_case_folder(folder / name) for name in listing.folders):
+            message, fix = "No case reads the `graders/` of this folder.", "Give each case a `graders/` of its own."
+        log.warn(folder, message, fix)
     for name in listing.folders:
         if name in _SKIPPED and is_case_folder(folder / name):
             log.warn(folder / name, f"A folder named `{name}` is never read as a case.", "Rename it.")

@@ -45,7 +45,7 @@ def read_native(path: Path) -> Suite | None:
             cases.append(case)
             log.warnings += own.warnings
         else:
-            # A warning is often the cause, as when no grader is left because none has frontmatter.
+            # A warning is often the cause, as when the prompt is under the wrong key.
             warned = [each.under(each.rule or "load-warning") for each in own.warnings]
             log.problems += sorted(own.problems + warned, key=lambda p: (p.path, p.line or 0))
     _warn_of_repeated_names(cases, log)

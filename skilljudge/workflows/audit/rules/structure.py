@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 
 from skilljudge.engine.results.audit import Citation
@@ -10,36 +9,20 @@ from skilljudge.errors import Problem
 from skilljudge.graders.judged.baseline import Baseline
 from skilljudge.graders.judged.llm import Llm
 from skilljudge.graders.reads import targets_of
+from skilljudge.parsing.disk import is_file
+from skilljudge.suites.examples.labels import notes_path
 from skilljudge.suites.formats.trigger_sets.queries import Query
+from skilljudge.suites.repository.other_runners import SKILLWALKERS_FILE, UNREAD
 from skilljudge.workflows.audit.case_under_audit import NATIVE_STOPS_SCORING, CaseUnderAudit, RuleHit
 from skilljudge.workflows.audit.scope import Scope
 
 _ENDS_IN_A_DASH = re.compile(r"(?:[-–—]|n/a|none)\s*\|?$", re.IGNORECASE)
-_SKILLWALKERS = "tests.json"
 _TURNS_IN_24_EVENTS = 7
 """A turn is often three events: some text, a call and its result."""
 
 
 def load_problem(scope: Scope) -> Iterator[RuleHit]:
-    """Valid JSON from which nothing loads, or prompts with no native file near, may suit a runner of their own."""
-    loaded = {each.case.origin.entry.path for each in scope.cases if each.case.origin.entry}
-    loaded |= {each.path for each in scope.trigger_sets if each.queries}
-    has_native_files = cache(_has_native_files)
-    for problem in scope.problems:
-        path = Path(problem.path)
-        is_anothers_case = _is_a_prompt_with_company(path) and not has_native_files(path.parent.parent)
-        is_free_form = path.suffix.lower() == ".json" and path.name != _SKILLWALKERS
-        is_our_limit = is_free_form and path not in loaded and scope.texts.of(path).is_json
-        yield _of_problem(scope, problem).downgrade_if(is_our_limit or is_anothers_case, "note")
-
-
-def _is_a_prompt_with_company(path: Path) -> bool:
-    return path.name == "prompt.md" and any(each != path for each in path.parent.glob("[!.]*"))
-
-
-def _has_native_files(cases: Path) -> bool:
-    """Other runners have a `prompt.md` too, but only the native one has these."""
-    return any(any(cases.glob(f"*/{name}")) for name in ("graders", "case.yaml"))
+    return (_of_problem(scope, each).downgrade_if(each.rule == UNREAD, "note") for each in scope.problems)
 
 
 def load_warnings(rule: str) -> Callable[[Scope], Iterator[RuleHit]]:
@@ -51,7 +34,7 @@ def left_out(scope: Scope) -> Iterator[RuleHit]:
     """A native or Skillwalker file has a harness that drops what we drop. Any other may have a reader of its own."""
     entries = (each.case.origin.entry for each in scope.cases if not each.is_native)
     paths = [*(each.path for each in entries if each), *(each.path for each in scope.trigger_sets)]
-    free_form = {path for path in paths if path.name != _SKILLWALKERS}
+    free_form = {path for path in paths if path.name != SKILLWALKERS_FILE}
     for hit in load_warnings("load-warning")(scope):
         yield hit.downgrade_if(Path(hit.eval.path) in free_form, "note")
 
@@ -88,6 +71,8 @@ def no_evals(scope: Scope) -> Iterator[RuleHit]:
 def no_grader(audited: CaseUnderAudit) -> Iterator[RuleHit]:
     if not audited.case.graders:
         fix = f"Add a file to its `graders/` folder. To read its runs first: {audited.command('review')}"
+        if (examples := audited.case.origin.examples) and is_file(notes_path(examples)):
+            fix = f"Draft one from your review notes: {audited.command('tune', '--case', audited.case.name, '--draft')}"
         yield audited.hit("The case has no grader yet, so it cannot pass.", fix, audited.cite())
 
 
