@@ -39,10 +39,12 @@ def _is_a_report(path: Path) -> bool:
     return False
 
 
-def _used_rubrics(case: Case) -> Iterator[Path]:
+def _used_rubrics(cases: Iterable[Case]) -> Iterator[Path]:
     """The rubrics named by `use:`, which a loaded grader does not keep. An unused rubrics/ may be the skill's own."""
-    places = (case.origin.graders.get(each.name or "") for each in case.graders if isinstance(each, Rubric))
-    for file in {place.path for place in places if place and is_file(place.path)}:
+    places = (
+        case.origin.graders.get(each.name or "") for case in cases for each in case.graders if isinstance(each, Rubric)
+    )
+    for file in filter(is_file, {place.path for place in places if place}):
         for name in _USE.findall(file.read_text(encoding="utf-8", errors="replace")):
             with contextlib.suppress(ValueError, OSError):
                 found = find_rubric(name.strip(), file.parent)
@@ -63,8 +65,7 @@ class AnswerKey:
             paths += [case.locate(Path(each.baseline_file)) for each in case.graders if isinstance(each, Baseline)]
             paths += [origin.examples] if origin.examples else []
             paths += [place.path for places in origin.criteria.values() for place in places]
-            paths += _used_rubrics(case)
-        self._paths = {os.path.realpath(path) for path in paths}
+        self._paths = {os.path.realpath(path) for path in {*paths, *_used_rubrics(suite.cases)}}
         self._suite = os.path.realpath(suite.directory) if suite.directory else None
 
     def in_suite(self, path: Path) -> bool:

@@ -130,4 +130,5 @@ def _as_installed(component: Component) -> Component:
 
 def names(text: str, name: str) -> bool:
     """Whether the name stands in the text as a whole word."""
-    return name in text and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) is not None
+    literal = re.escape(name)  # A pattern that starts with plain text is searched for far more quickly.
+    return name in text and re.search(rf"{literal}(?<![\w-]{literal})(?![\w-])", text) is not None

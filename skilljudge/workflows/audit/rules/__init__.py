@@ -86,7 +86,7 @@ RULES = {
     "no-examples": Rule("gap", "rubrics", each_case(examples.no_examples), "rule", is_advice=True),
     "duplicate": Rule("gap", "prompts", coverage.duplicate, "rule"),
     "lopsided": Rule("gap", "prompts", coverage.lopsided, "fix", is_advice=True),
-    "untouched-reference": Rule("gap", "prompts", coverage.untouched_reference, "fix", is_hint=True),
+    "untouched-reference": Rule("gap", "prompts", coverage.untouched_reference, "rule", is_hint=True, is_advice=True),
     "untouched-component": Rule("gap", "prompts", coverage.untouched_component, "rule", is_hint=True),
     "stale-quote": Rule("gap", "rubrics", each_case(stale.stale_quote), "rule", is_hint=True),
     "unchecked": Rule("note", "rubrics", structure.unchecked),

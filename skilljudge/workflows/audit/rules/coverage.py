@@ -100,7 +100,7 @@ def untouched_reference(scope: Scope) -> Iterator[RuleHit]:
         # Evals that name few references are not written in terms of them, so silence says nothing.
         for file in (each for each in others if 2 * len(others) <= len(files) and not _is_touched_on(each, said)):
             message = f"No case names {file.path.name} or checks that it is read, unlike the skill's other references."
-            fix = f"Add a case for each reference that matters to {owner.full_name}."
+            fix = "Add a case for each reference that matters."
             yield RuleHit(None, message, fix, touched[owner], subject.cite(owner, file.path.name))
 
 

@@ -99,7 +99,5 @@ def _why_no_server_tool(audited: CaseUnderAudit, tool: str, is_needed: bool) -> 
         return _Reason(message, _NAME_ONE_TOOL)
     if not is_needed:
         return None  # Forbidding a tool that is not mocked is a fair guard against an attempt.
-    if not audited.case.mocks:
-        return None  # It is written for the real server.
     message = f"No mock serves this tool of `{tool.split('__')[1]}`, so without real servers it is not offered."
     return _Reason(message, "Add `mocks/<server>/<tool>.md`.", is_certain=False)
