@@ -56,7 +56,7 @@ class Stage:
         context: dict[str, Any] = {"add_dirs": [path.as_posix() for path in case.add_dirs]}
         if case.history_file:
             context["history_file"] = case.history_file.as_posix()
-        if case.scaffold_script or case.input_files:
+        if case.setting.seeded:
             copy_inputs(case, folder / _INPUTS)
             write_atomically(folder / _SETUP_SCRIPT, self._setup_script(case))
             context["scaffold_script"] = _SETUP_SCRIPT
@@ -104,7 +104,7 @@ class Stage:
 
     def _setup_script(self, case: Case) -> str:
         lines = ["set -e", 'here=$(dirname "$0")']
-        if case.input_files:
+        if case.input_files or case.input_texts:
             lines.append(f'cp -R "$here/{_INPUTS}/." .')
         if case.scaffold_script:
             lines.append(f'bash "$here"/{shlex.quote(_staged_path(case.scaffold_script))}')

@@ -81,6 +81,8 @@ class Case(Spec):
     scaffold_script: CasePath | None = None
     input_files: dict[str, CasePath] = Field(default_factory=dict)
     """For each path in the workspace (`.` is all of it), the file or folder that is copied there before a run."""
+    input_texts: dict[str, str] = Field(default_factory=dict)
+    """For each path in the workspace, the text of a file that is written there after those are copied."""
     add_dirs: list[CasePath] = Field(default_factory=list)
     plugins: list[CasePath] = Field(default_factory=list)
     mocks: tuple[InstanceOf[Mock], ...] = ()
@@ -112,6 +114,7 @@ class Case(Spec):
             history_file: StrPath | None = None,
             scaffold_script: StrPath | None = None,
             input_files: Mapping[str, StrPath] = ...,
+            input_texts: dict[str, str] = ...,
             add_dirs: Sequence[StrPath] = ...,
             plugins: Sequence[StrPath] = ...,
             mocks: tuple[Mock, ...] = (),
@@ -145,9 +148,9 @@ class Case(Spec):
                     graders[index] = grader.model_copy(update={"name": name})
         return tuple(graders)
 
-    @field_validator("input_files")
+    @field_validator("input_files", "input_texts")
     @classmethod
-    def _stay_in_the_workspace(cls, files: dict[str, Path]) -> dict[str, Path]:
+    def _stay_in_the_workspace(cls, files: dict[str, object]) -> dict[str, object]:
         for path in files:
             if not stays_inside(path):
                 raise ValueError(f"{path!r} is not inside the workspace; give a relative path without `..`")
@@ -165,6 +168,6 @@ class Case(Spec):
             history_file=self.history_file and self.locate(self.history_file),
             reference=self.reference,
             mocks=self.mocks,
-            seeded=self.scaffold_script is not None or bool(self.input_files),
+            seeded=self.scaffold_script is not None or bool(self.input_files or self.input_texts),
             directory=self.origin.directory,
         )

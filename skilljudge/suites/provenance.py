@@ -41,7 +41,8 @@ def fixtures_hash(case: Case, suite: Suite) -> str:
     sources += [("mocks", path) for path in mock_folders(case, suite)]
     if folder and case.scaffold_script and is_case_folder(folder):
         sources.append(("case", folder))
-    return hash_trees(sources, AnswerKey(Suite([case], suite.directory)).in_suite)
+    on_disk = hash_trees(sources, AnswerKey(Suite([case], suite.directory)).in_suite)
+    return _hash([on_disk, case.input_texts]) if case.input_texts else on_disk
 
 
 def mock_folders(case: Case, suite: Suite) -> list[Path]:

@@ -28,9 +28,11 @@ from skilljudge.suites.formats.entries import relative_to
 from skilljudge.suites.formats.native.writing import case_yaml
 from skilljudge.suites.loading import load_suite
 from skilljudge.suites.names import CASE_FILES, RESERVED_FOLDERS, distinct, slug
+from skilljudge.suites.scaffolds import write_texts
 from skilljudge.suites.suite import Suite
 
 _RESERVED_NAMES = (*CASE_FILES, "graders", "examples", "mocks", "copied")
+_TEXTS = Path("copied", "texts")
 
 
 def save_suite(suite: Suite | Case | Iterable[Case], folder: StrPath) -> Path:
@@ -122,12 +124,15 @@ def _copy_case_files(folder: Path, case: Case, final: Path) -> Case:
     if case.origin.examples and is_folder(case.origin.examples) and not case.origin.shares_examples:
         _copy(case.origin.examples, folder / "examples")
     _copy_mocks(case, folder)
+    write_texts(case, folder / _TEXTS)
+    inputs = {name: copier.copy(path) for name, path in case.input_files.items()}
     return case.model_copy(
         update={
             "history_file": case.history_file and copier.copy_inside(case.history_file),
             "scaffold_script": case.scaffold_script and copier.copy_inside(case.scaffold_script),
             "add_dirs": [copier.copy_inside(path) for path in case.add_dirs],
-            "input_files": {name: copier.copy(path) for name, path in case.input_files.items()},
+            "input_files": inputs | {name: _TEXTS / name for name in case.input_texts},
+            "input_texts": {},
             "plugins": [path if path.is_absolute() else relative_to(final, case.locate(path)) for path in case.plugins],
             "graders": tuple(map(copier.copy_files_of, case.graders)),
         }

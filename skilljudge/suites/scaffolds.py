@@ -8,7 +8,10 @@ from skilljudge.errors import GradingError, UsageError
 from skilljudge.process import start_program, temporary_folder
 from skilljudge.runs.workspace.base import walk_files, workspace_path
 from skilljudge.suites.case import Case
+from skilljudge.suites.checkout import is_private
+from skilljudge.suites.subject.answer_key import AnswerKey
 from skilljudge.suites.subject.trees import Hidden, copy_fixture
+from skilljudge.suites.suite import Suite
 
 TIME_LIMIT_SECONDS = 120
 # Many Windows programs do not start without these.
@@ -16,13 +19,29 @@ _WINDOWS_VARIABLES = ("SYSTEMROOT", "COMSPEC", "PATHEXT")
 
 
 def copy_inputs(case: Case, workspace: Path, hidden: Hidden = lambda path: False) -> None:
-    """Put the case's input files where the agent is to find them."""
-    for name, source in case.input_files.items():
-        try:
-            copy_fixture(case.locate(source), workspace / workspace_path(name), hidden)
+    """Put the case's input files where the agent is to find them. A folder goes without answer keys and secrets."""
+    key = AnswerKey(Suite([case], case.origin.directory))
+
+    def is_left_out(path: Path) -> bool:
+        return hidden(path) or path in key or is_private(path)
+
+    try:
+        for name, source in case.input_files.items():
+            copy_fixture(case.locate(source), workspace / workspace_path(name), is_left_out)
             workspace.mkdir(parents=True, exist_ok=True)
-        except GradingError as error:
-            raise UsageError(f"{case.name}: the input file {error.message}") from error
+        write_texts(case, workspace)
+    except GradingError as error:
+        raise UsageError(f"{case.name}: the input file {error.message}") from error
+    except OSError as error:
+        raise UsageError(f"{case.name}: its input files cannot be copied: {error}. Correct their paths.") from error
+
+
+def write_texts(case: Case, folder: Path) -> None:
+    """Write the input files that the case spells out."""
+    for name, text in case.input_texts.items():
+        path = folder / workspace_path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(errors="replace"))
 
 
 async def seed(case: Case, workspace: Path) -> None:

@@ -12,6 +12,7 @@ from skilljudge.suites.formats.foreign import foreign_format
 from skilljudge.suites.formats.native.discovery import find_layout, has_cases
 from skilljudge.suites.formats.native.suite import NoNativeCase, read_native
 from skilljudge.suites.formats.recognition import format_of
+from skilljudge.suites.formats.skill_creator.absent_inputs import settle_lone_inputs
 from skilljudge.suites.formats.skill_creator.case_files import files_of, is_case_file, read_case_files, suite_folder_of
 from skilljudge.suites.formats.trigger_sets.loading import TriggerSet
 from skilljudge.suites.loading import read_any
@@ -77,6 +78,7 @@ def find_under(root: Path) -> FoundEvals:
             found.add(root)  # The user chose this folder, so a suite in it need not be named like one.
         found.left_out += _in_no_known_format(tree, found)
         _leave_out_installed_copies(found)
+    found.suites = settle_lone_inputs(found.suites)
     return found
 
 

@@ -15,10 +15,12 @@ from skilljudge.suites.names import CASE_FILES
 from skilljudge.suites.repository.left_out import LeftOut
 from skilljudge.suites.subject.components import SKILL_FILE
 from skilljudge.suites.subject.plugin import EVALS, is_subject, manifest_of, read_plugin
+from skilljudge.wording import counted
 
 MAX_FOLDERS = 200_000
 
 _NAMED_LIKE_EVALS = re.compile(r"trigger|queries|^evals?\b|[-_.]evals?\.|^test[-_]?cases\.|^tests\.json")
+_IN_A_WORKSPACE = re.compile(r"iteration-\d|skill-snapshot")
 _NEVER_SEARCHED = {".git", ".hg", ".svn", "node_modules", "site-packages", "__pycache__", ".skilljudge"}
 _DATA = {"results", "examples", "scaffolds", "fixtures", "testdata", "mocks", "files", "references", "assets"}
 _OTHER_EVALS_FOLDERS = re.compile(r"eval|evaluations?|evals[-_]\w+|\w+[-_]evals")
@@ -60,6 +62,7 @@ def walk(root: Path, *, is_recursive: bool = True) -> Tree:
     """Links are followed last, so a folder is known by its own name and is searched once."""
     tree, seen, declared = Tree(), set[str](), set[Path]()
     pending, links = deque([(Place(root), os.path.realpath(root))]), deque[tuple[Place, str]]()
+    workspaces: list[Path] = []
     while pending or links:
         place, real = (pending or links).popleft()
         if real in seen:
@@ -71,6 +74,9 @@ def walk(root: Path, *, is_recursive: bool = True) -> Tree:
             listing = list_folder(place.path)
         except LoadError as error:
             tree.left_out.append(LeftOut(place.path, error.problems[0].message))
+            continue
+        if len(seen) > 1 and _is_a_results_workspace(place.path, listing):
+            workspaces.append(place.path)
             continue
         if not (entered := _enter(place, listing, tree, declared, is_root=len(seen) == 1)):
             continue
@@ -86,7 +92,17 @@ def walk(root: Path, *, is_recursive: bool = True) -> Tree:
                 pending.append((inner, f"{real.rstrip(os.sep)}{os.sep}{name}"))
             elif name in (EVALS, *_HOLD_SUBJECTS) or inner.path in declared or is_subject(inner.path):
                 links.append((inner, os.path.realpath(inner.path)))  # Any other link may lead to a whole disk.
+    if workspaces:
+        more = f" The same goes for {counted(len(workspaces) - 1, 'other folder')}." * (len(workspaces) > 1)
+        tree.left_out.append(LeftOut(workspaces[0], f"It holds skill-creator's runs and snapshots of a skill.{more}"))
     return tree
+
+
+def _is_a_results_workspace(folder: Path, listing: FolderListing) -> bool:
+    """Whether skill-creator made it. A skill or plugin may have such a name too, as `google-workspace` does."""
+    if not folder.name.endswith("-workspace") or is_subject(folder):
+        return False
+    return any(map(_IN_A_WORKSPACE.match, listing.folders))
 
 
 def _enter(place: Place, listing: FolderListing, tree: Tree, declared: set[Path], *, is_root: bool) -> Place | None:

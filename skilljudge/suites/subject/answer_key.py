@@ -68,9 +68,13 @@ class AnswerKey:
         self._paths = {os.path.realpath(path) for path in {*paths, *_used_rubrics(suite.cases)}}
         self._suite = os.path.realpath(suite.directory) if suite.directory else None
 
+    def __contains__(self, path: Path) -> bool:
+        """Whether the suite itself was read from there, or keeps its examples or results there."""
+        return os.path.realpath(path) in self._paths
+
     def in_suite(self, path: Path) -> bool:
         """Whether to hide a path in the suite's folder. Fixtures are not hidden."""
-        if os.path.realpath(path) in self._paths or _holds_results(path):
+        if path in self or _holds_results(path):
             return True
         if path.name not in _CASE_PARTS or not is_case_folder(path.parent):
             return False

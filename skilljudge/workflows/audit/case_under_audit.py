@@ -128,7 +128,7 @@ class CaseUnderAudit:
         for name, source in self.case.input_files.items():
             root = self.case.locate(source)
             found |= {Path(name, file.path.relative_to(root)).as_posix(): file for file in self.texts.in_folder(root)}
-        return found
+        return found | {name: SourceFile(Path(name), text) for name, text in self.case.input_texts.items()}
 
     @cached_property
     def lacks_fixtures(self) -> bool:

@@ -204,7 +204,7 @@ def _about_a_case(audited: CaseUnderAudit, views: _Views) -> Iterator[AuditQuest
     ]
     for criterion in criteria:
         yield ask("rubric-drift", [prompt, criterion])
-    if (case.scaffold_script or case.input_files) and (fixtures := [file for file in audited.fixtures if file.text]):
+    if case.setting.seeded and (fixtures := [file for file in audited.fixtures if file.text]):
         yield ask("scaffold-drift", [prompt._replace(at=audited.cite()), *criteria], fixtures)
     for grader in case.graders:
         if isinstance(grader, Regex | FileExists | Json):

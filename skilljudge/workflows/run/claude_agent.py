@@ -66,7 +66,7 @@ def _arguments(stage: Stage, arms: tuple[Arm, ...], batch: Batch, options: RunOp
     if options.get("trust_plugin"):
         arguments.append("--trust-plugin")
     # Our own script copies the input files. A suite's script is staged only if the user allowed scaffolds.
-    if options.get("scaffold") or any(runs[0].case.input_files for runs in first_arms):
+    if options.get("scaffold") or any(runs[0].case.input_files or runs[0].case.input_texts for runs in first_arms):
         arguments.append("--scaffold")
     if tools := options.get("allow_tools"):
         arguments += ["--allow-tools", *tools]

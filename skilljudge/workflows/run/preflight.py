@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from skilljudge.errors import UsageError
-from skilljudge.parsing.disk import leads_outside
+from skilljudge.parsing.disk import is_file, is_folder, leads_outside
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.runs.case_context import Mock
 from skilljudge.suites.case import Case
@@ -40,6 +41,7 @@ def obstacles(cases: Sequence[Case], subjects: SubjectLocator, options: RunOptio
     names = Counter(case.name for case in subjects.suite.cases)
     shared = sorted({case.name for case in cases if names[case.name] > 1})
     found = [f"Several cases are named {name}, so their runs could not be told apart. Rename one." for name in shared]
+    found += [message for case in cases for message in _absent(case, case.input_files.values())]
     if options.get("agent"):
         return found
     found += [message for case in cases for message in _missing_files(case)]
@@ -114,8 +116,13 @@ def _missing_files(case: Case) -> Iterator[str]:
         yield f"{case.name} has no prompt. Give it one."
     own = list(filter(None, [case.history_file, case.scaffold_script, *case.add_dirs]))
     folder = case.origin.directory
-    for path in [*own, *case.input_files.values(), *case.plugins]:
-        if not case.locate(path).exists():
-            yield f"{case.name} needs {case.locate(path)}, which does not exist. Add it, or choose other cases."
-        elif path in own and folder and is_case_folder(folder) and leads_outside(folder, str(path)):
+    yield from _absent(case, [*own, *case.plugins])
+    for path in own if folder and is_case_folder(folder) else ():
+        if case.locate(path).exists() and leads_outside(case.locate(Path()), str(path)):
             yield f"{case.name} names {path}, which is outside its folder. Move it there."
+
+
+def _absent(case: Case, paths: Iterable[Path]) -> Iterator[str]:
+    for path in map(case.locate, paths):
+        if not (is_file(path) or is_folder(path)):
+            yield f"{case.name} needs {path}, which does not exist. Add it, or choose other cases."

@@ -70,6 +70,7 @@ class ShownCase(Record):
     reference: Text | None = optional()
     threshold: float | None = optional()
     input_files: dict[Text, Text] | None = optional()
+    input_texts: dict[Text, Text] | None = optional()
     mocks: tuple[Text, ...]
     graders: tuple[dict[str, Any], ...]
 
@@ -271,6 +272,7 @@ def _case(case: Case) -> ShownCase:
         reference=case.reference,
         threshold=case.threshold,
         input_files={name: source.as_posix() for name, source in case.input_files.items()} or None,
+        input_texts=dict(case.input_texts) or None,
         mocks=tuple(f"{mock.server}/{mock.tool}" for mock in case.mocks),
         graders=tuple(_serializable(grader.model_dump(exclude_none=True)) for grader in case.graders),
     )

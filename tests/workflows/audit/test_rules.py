@@ -217,12 +217,6 @@ BREAKS = [
         "evals/draft/prompt.md",
         "draft",
     ),
-    Drift(
-        "typed-command",
-        swap("skills/triage/SKILL.md", "name:", "disable-model-invocation: true\nname:"),
-        TABLE,
-        "| 1 |",
-    ),
     Drift("missing-skill", used("Skill", input_match='"skill":"(old|older)"'), NEW, "input_match"),
     Drift("missing-skill", regex('"skill":"shipit:announce"', target="trace"), NEW, "pattern"),
     Drift("missing-skill", swap(TESTS, "shipit:fact-checker", "shipit:verifier"), TESTS, "agentFile"),
@@ -315,7 +309,6 @@ HINTS = [
         "Explains",
     ),
     Drift("uncallable-tool", used("Teleport") | says("Use Teleport."), NEW, "tool:"),
-    Drift("missing-skill", swap(EVALS, '"triage"', '"sorter"'), EVALS, "skill_name"),
     Drift("passes-by-doing-nothing", only(JUDGED) | judged("PASS if it does not invent a date."), JUDGED, "type"),
     Drift("matches-subject", regex("present tense", target="trace"), NEW, "pattern"),
     Drift("long-trace", judged("PASS if it is careful.", focus="trace") | execution("max_turns: 40"), JUDGED, "focus"),
@@ -326,6 +319,14 @@ HINTS = [
 ]
 
 GAPS = [
+    Drift(
+        "typed-command",
+        swap("skills/triage/SKILL.md", "name:", "disable-model-invocation: true\nname:") | without("evals/follow-up"),
+        TABLE,
+        "| 1 |",
+    ),
+    Drift("missing-skill", swap(EVALS, '"triage"', '"sorter"'), EVALS, "skill_name"),
+    Drift("unshipped-input", swap(EVALS, "evals/files/report.txt", "src/report.txt"), EVALS, "src/report.txt"),
     Drift("no-grader", {EVALS: '{"evals": [{"id": 2, "prompt": "Sort it."}]}'}, EVALS, "prompt"),
     Drift("trigger-table", swap(TABLE, "belongs to draft-notes", ""), TABLE, "| 3 |"),
     Drift(

@@ -1,19 +1,17 @@
 """Reading an evals.json."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from skilljudge.errors import LoadError
 from skilljudge.models import without_surrogates
-from skilljudge.parsing.disk import is_file, is_folder, leads_outside, name_of, self_and_parents
 from skilljudge.parsing.json_text import read_json
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
-from skilljudge.suites.case import Case, stays_inside
-from skilljudge.suites.formats.entries import Node, build_case, build_suite, relative_to
-from skilljudge.suites.formats.native.graders import LocatedGrader
+from skilljudge.suites.case import Case
+from skilljudge.suites.formats.entries import Node, build_case, build_suite
 from skilljudge.suites.formats.recognition import (
     REFERENCE_KEYS,
     format_of,
@@ -23,9 +21,10 @@ from skilljudge.suites.formats.recognition import (
     usual_spelling,
 )
 from skilljudge.suites.formats.skill_creator.checks import FileChecks, not_read, read_checks, read_file_checks
-from skilljudge.suites.formats.skill_creator.keys import CONVERSATION_KEYS, FILE_KEYS, NAME_KEYS, prompt_of
+from skilljudge.suites.formats.skill_creator.input_files import InputReader
+from skilljudge.suites.formats.skill_creator.input_search import InputSearch
+from skilljudge.suites.formats.skill_creator.keys import CONVERSATION_KEYS, NAME_KEYS, prompt_of
 from skilljudge.suites.subject.detection import skill_of, subject_of
-from skilljudge.suites.subject.plugin import EVALS
 from skilljudge.suites.suite import Suite
 
 
@@ -42,13 +41,14 @@ def read_skill_creator(path: Path) -> Suite | None:
         log.warnings.append(entries.problem("There is no case here.", "Add one with a `prompt`.").under("no-evals"))
     named = _first_text(root, "skill_name", "skill")
     subject = subject_of(path, named)
-    skill, roots = named or skill_of(path, subject), _roots(path, subject)
+    skill, files = named or skill_of(path, subject), InputReader(InputSearch(path, subject), log)
     query_keys = [str(each.keys[0]) for each in queries_beside_cases(document.value)]
     shared = FileChecks() if is_single_case else read_file_checks(root, entries, [entries.key, *query_keys], log)
     cases = []
     for number, entry in enumerate(entries.items(), 1):
         with log.collecting():
-            cases.append(_case(entry, number, skill, roots, shared, log))
+            cases.append(_case(entry, number, skill, files, shared, log))
+    files.warn_of_absent()
     shared.unknown.warn(log)
     return build_suite(path, [*cases, *(_query_cases(path, log) if query_keys else ())], subject, log)
 
@@ -70,7 +70,7 @@ def _query_cases(path: Path, log: LoadLog) -> Iterator[Case]:
         yield case.model_copy(update={"origin": replace(case.origin, aliases=aliases)})
 
 
-def _case(entry: Node, number: int, skill: str | None, roots: Sequence[Path], shared: FileChecks, log: LoadLog) -> Case:
+def _case(entry: Node, number: int, skill: str | None, files: InputReader, shared: FileChecks, log: LoadLog) -> Case:
     if not isinstance(entry.value, dict):
         entry.refuse(f"A case must be an object, not {shown(entry.value)}.", 'Write `{"prompt": "..."}`.')
     prompt = prompt_of(entry)
@@ -79,16 +79,17 @@ def _case(entry: Node, number: int, skill: str | None, roots: Sequence[Path], sh
     if prompt.value is None and (key := next((k for k in CONVERSATION_KEYS if entry[k].value), None)):
         limit = not_read(f"a case that has `{key}` and no `prompt`", entry[key], log, "Give it one `prompt`, as text.")
         return build_case(entry, {"name": name}, [limit], entry[key].place)
-    files, refused = _input_files(entry, roots, log)
+    inputs = files.read(entry)
     fields: dict[str, Any] = {
         "name": name,
         "prompt": prompt.text(),
         "reference": next((entry[k].value for k in REFERENCE_KEYS if isinstance(entry[k].value, str)), None) or None,
         "description": _first_text(entry, "description", "trap"),
         "tags": [tag.value for key in ("tags", "category") for tag in entry[key].items() if isinstance(tag.value, str)],
-        "input_files": files,
+        "input_files": inputs.files,
+        "input_texts": inputs.texts,
     }
-    checks = [*read_checks(entry, skill, shared, log), *refused]
+    checks = [*read_checks(entry, skill, shared, log), *inputs.refused]
     return build_case(entry, fields, checks, prompt.place, [identity, f"eval-{identity}", f"eval-{identity}-{name}"])
 
 
@@ -97,36 +98,3 @@ def _first_text(node: Node, *keys: str) -> str | None:
     values = (node[key].value for key in keys)
     texts = (str(value) for value in values if type(value) in (str, int))
     return next((without_surrogates(text) for text in texts if text.strip()), None)
-
-
-def _roots(path: Path, subject: Path | None) -> list[Path]:
-    """Where input files are looked for. The format says the skill's folder; people also use the file's own."""
-    above = self_and_parents(path.parent)[1:2] if name_of(path.parent) == EVALS else []
-    return [*above, path.parent, *([subject] if subject else [])]
-
-
-def _input_files(entry: Node, roots: Sequence[Path], log: LoadLog) -> tuple[dict[str, Path], list[LocatedGrader]]:
-    """The input files, and an erring grader for each path that cannot be given to the agent."""
-    files, refused = {}, []
-    for node in (node for key in FILE_KEYS for node in entry[key].items()):
-        given = node.value.replace("\\", "/") if isinstance(node.value, str) else ""
-        sources = list(_sources(given, roots))
-        if not sources:
-            what = f"the input file {shown(node.value)}, which is not a path inside the skill's folder"
-            refused.append(not_read(what, node, log, "Put it there, and give its path from there."))
-            continue
-        source = next((each for each in sources if is_file(each) or is_folder(each)), None)
-        if source is None:
-            missing = node.problem(f"There is no input file {shown(given)}.", "Add it, or correct this.")
-            log.warnings.append(missing.under("missing-file"))
-        inside = str(PurePosixPath(given)) if stays_inside(given) else name_of(source or sources[0])
-        files[inside] = relative_to(entry.document.path.parent, source or sources[0])
-    return files, refused
-
-
-def _sources(given: str, roots: Sequence[Path]) -> Iterator[Path]:
-    for root in roots if given.strip() else ():
-        if not all(leads_outside(each, str((root / given).absolute())) for each in roots):
-            yield root / given
-        elif is_file(root / given) or is_folder(root / given):
-            return

@@ -37,7 +37,7 @@ class Rule(NamedTuple):
     is_hint: bool = False
     """True if every hit is a hint. Otherwise each hit says."""
     is_advice: bool = False
-    """True if it applies to most suites, so that one finding serves the whole audit."""
+    """True if it applies to most suites, so that one finding serves for its gaps in the whole audit."""
 
 
 def each_case(check: Callable[[CaseUnderAudit], Iterable[RuleHit]]) -> Check:
@@ -50,12 +50,7 @@ def together(*checks: Check) -> Check:
 
 RULES = {
     "load-problem": Rule("breaks", "structure", structure.load_problem),
-    "missing-file": Rule(
-        "breaks",
-        "structure",
-        together(structure.load_warnings("missing-file"), each_case(fixtures.missing_source)),
-        "fix",
-    ),
+    "missing-file": Rule("breaks", "structure", together(fixtures.lost, each_case(fixtures.missing_source)), "fix"),
     "bad-setup": Rule("breaks", "structure", structure.load_warnings("bad-setup")),
     "missing-mock": Rule("breaks", "structure", each_case(fixtures.missing_mock)),
     "ignored-fixture": Rule("breaks", "structure", fixtures.ignored_fixture, "rule"),
@@ -67,7 +62,9 @@ RULES = {
     "invalid-pattern": Rule("breaks", "rubrics", each_case(syntax.invalid_pattern)),
     "literal-syntax": Rule("breaks", "rubrics", each_case(syntax.literal_syntax), "fix"),
     "uncallable-tool": Rule("breaks", "rubrics", each_case(tools.uncallable_tool)),
-    "typed-command": Rule("breaks", "rubrics", together(each_case(typed.leaves_no_call), typed.never_fires), "fix"),
+    "typed-command": Rule(
+        "breaks", "rubrics", together(each_case(typed.leaves_no_call), typed.never_fires), "fix", is_advice=True
+    ),
     "unmakeable-file": Rule("breaks", "scaffolds", each_case(cannot_pass.unmakeable_file)),
     "missing-skill": Rule(
         "breaks", "rubrics", together(each_case(missing_skills.in_case), missing_skills.in_trigger_sets)
@@ -83,6 +80,7 @@ RULES = {
     "long-trace": Rule("weakens", "rubrics", each_case(structure.long_trace), "rule", is_hint=True),
     "disagreeing-labels": Rule("weakens", "prompts", labels.disagreeing_labels, "rule"),
     "no-evals": Rule("gap", "prompts", structure.no_evals),
+    "unshipped-input": Rule("gap", "structure", structure.load_warnings("unshipped-input"), "rule", is_advice=True),
     "no-examples": Rule("gap", "rubrics", each_case(examples.no_examples), "rule", is_advice=True),
     "duplicate": Rule("gap", "prompts", coverage.duplicate, "rule"),
     "lopsided": Rule("gap", "prompts", coverage.lopsided, "fix", is_advice=True),

@@ -8,8 +8,10 @@ from pathlib import Path
 from skilljudge.graders.judged.baseline import Baseline
 from skilljudge.graders.reads import targets_of
 from skilljudge.parsing.disk import sorted_paths
-from skilljudge.process import run_program
+from skilljudge.suites.checkout import ignored_by_git, repository_of
+from skilljudge.suites.formats.skill_creator.absent_inputs import LONE, LOST, LOST_OR_GENERATED
 from skilljudge.workflows.audit.case_under_audit import CaseUnderAudit, RuleHit
+from skilljudge.workflows.audit.rules.structure import load_warnings
 from skilljudge.workflows.audit.rules.workspace import starting_workspace
 from skilljudge.workflows.audit.scope import Scope
 from skilljudge.workflows.audit.texts import SourceFile
@@ -18,6 +20,11 @@ _FIXED_FIXTURE = re.compile(r"\{\{file:([^{}]+)\}\}")
 _JUNK_FILE = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.\w+_cache|\.replay)/|(\.DS_Store|Thumbs\.db|\.pyc|\.swp|~)$"
 )
+
+
+def lost(scope: Scope) -> Iterator[RuleHit]:
+    for tag in (LOST, LONE, LOST_OR_GENERATED):
+        yield from (hit.hint_if(tag == LOST_OR_GENERATED) for hit in load_warnings(tag)(scope))
 
 
 def missing_source(audited: CaseUnderAudit) -> Iterator[RuleHit]:
@@ -45,11 +52,14 @@ def _missing_answers(mock: SourceFile) -> Iterator[RuleHit]:
 
 def ignored_fixture(scope: Scope) -> Iterator[RuleHit]:
     where = scope.evals.where.resolve()
-    if not any((folder / ".git").exists() for folder in (where, *where.parents)):
+    folder = where if where.is_dir() else where.parent
+    if not repository_of(folder):
         return
     users = {path: audited for audited in scope.cases for path in _needed_files(audited)}
     needed = {os.path.realpath(path): (audited, path) for path, audited in users.items()}
-    for name in sorted(needed.keys() & _ignored_by_git(list(needed), where)):
+    ignored = ignored_by_git([str(folder), *needed], folder) if needed else set()
+    # If the whole suite is ignored, it is a scratch copy, and its fixtures are not worth reporting.
+    for name in () if str(folder) in ignored else sorted(needed.keys() & ignored):
         audited, path = needed[name]
         message = "Git ignores this file, so a fresh clone runs the case without it."
         yield audited.hit(message, f"Add it with `git add -f {path}`.", scope.texts.of(path).cite())
@@ -61,7 +71,7 @@ def _needed_files(audited: CaseUnderAudit) -> Iterator[Path]:
     named = (audited.script, *map(audited.own_file, (case.history_file, *baselines)))
     yield from (file.path for file in named if file and file.text)
     folders = [*map(case.locate, case.add_dirs), *audited.mock_folders]
-    inputs = set(audited.inputs.values())
+    inputs = {file for name, file in audited.inputs.items() if name not in case.input_texts}
     for file in audited.fixtures:
         is_handed_over = file in inputs or any(file.path.is_relative_to(folder) for folder in folders)
         if (is_handed_over or _is_copied(audited, file.path)) and not _JUNK_FILE.search(file.path.as_posix()):
@@ -74,19 +84,3 @@ def _is_copied(audited: CaseUnderAudit, path: Path) -> bool:
     if not (script and home and path.is_relative_to(home)):
         return False
     return f"/{path.relative_to(home).parts[0]}" in script.text
-
-
-def _ignored_by_git(paths: list[str], where: Path) -> list[str]:
-    """The paths that git ignores, which tracked files never are. Empty without git or outside a repository."""
-    if not paths:
-        return []
-    folder = where if where.is_dir() else where.parent
-    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--stdin", "-z"]
-    asked = b"".join(os.fsencode(path) + b"\0" for path in [str(folder), *paths])
-    try:
-        answer = run_program(command, cwd=folder, env=os.environ, timeout=20, stdin=asked).stdout
-    except OSError:
-        return []
-    ignored = [os.fsdecode(name) for name in answer.split(b"\0")]
-    # If the whole suite is ignored, it is a scratch copy, and its fixtures are not worth reporting.
-    return [] if str(folder) in ignored else ignored

@@ -11,7 +11,7 @@ from skilljudge.workflows.audit.scope import Scope
 def merged(scope: Scope, hits: Iterable[tuple[Finding, str]], advice: Container[str]) -> list[Finding]:
     """One finding for each cause, at its first place. All the notes on a file are one, whatever their rules.
 
-    The rules in `advice` get one finding for the whole audit.
+    The gaps of the rules in `advice` get one finding for the whole audit.
     """
     homes = {path: home for part in scope.parts for path, home in _homes(part).items()}
     groups: dict[Hashable, list[Finding]] = {}
@@ -19,7 +19,8 @@ def merged(scope: Scope, hits: Iterable[tuple[Finding, str]], advice: Container[
         path = Path(finding.eval.path)
         home = next((homes[each] for each in (path, *path.parents) if each in homes), path)
         key = home if finding.severity == "note" else (home, finding.rule, finding.severity, finding.basis, cause)
-        groups.setdefault((finding.rule, cause) if finding.rule in advice else key, []).append(finding)
+        is_advice = finding.rule in advice and finding.severity == "gap"
+        groups.setdefault((finding.rule, cause) if is_advice else key, []).append(finding)
     return [_as_one(group) for group in groups.values()]
 
 

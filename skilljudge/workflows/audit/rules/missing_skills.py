@@ -55,17 +55,19 @@ def in_case(audited: CaseUnderAudit) -> Iterator[RuleHit]:
     mentions = [*_in_graders(audited), *_in_calls(audited, subject), *_in_criteria(audited, subject)]
     named = {mention.name for mention in mentions}
     targets = [_Mention(each.name, each.kind, each.at) for each in audited.targets]
-    targets += [_Mention(each.name, each.kind, each.at, is_certain=False) for each in audited.heading]
-    mentions += [each for each in (*_in_prompt(audited, subject), *targets) if each.name not in named]
+    headings = [_Mention(each.name, each.kind, each.at, is_certain=False) for each in audited.heading]
+    mentions += [each for each in (*_in_prompt(audited, subject), *targets, *headings) if each.name not in named]
     has_other_plugins = len(audited.case.plugins) > 1
-    for name, kind, at, grader, is_certain in mentions:
+    for mention in mentions:
+        name, kind, at, grader, is_certain = mention
         may_be_anothers = has_other_plugins and not (subject.plugin and name.startswith(f"{subject.plugin.name}:"))
         if _is_gone(subject, name, kind) and not may_be_anothers:
             message, fix, nearest = _no_such(subject, name, kind)
             hit = audited.hit(message, fix, _where_named(audited, name, at), nearest, of=grader)
             # Only a native case says which plugins are loaded. Elsewhere a bare name may be another plugin's.
             is_the_plugins = subject.plugin and (audited.is_native or ":" in name)
-            yield hit.hint_if(not (is_certain and is_the_plugins))
+            # A `skill_name` that no grader uses changes no score.
+            yield hit.hint_if(not (is_certain and is_the_plugins)).downgrade_if(mention in headings, "gap")
 
 
 def _where_named(audited: CaseUnderAudit, name: str, at: Citation) -> Citation:

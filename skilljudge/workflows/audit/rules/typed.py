@@ -17,6 +17,7 @@ from skilljudge.workflows.audit.rules.grader_parts import calls_of
 from skilljudge.workflows.audit.scope import Scope
 
 _KEY = "disable-model-invocation"
+_IN_REAL_USE = f"A runner that tests only the description can pass it. For it to fire in real use, remove `{_KEY}`."
 
 
 def leaves_no_call(audited: CaseUnderAudit) -> Iterator[RuleHit]:
@@ -33,23 +34,25 @@ def leaves_no_call(audited: CaseUnderAudit) -> Iterator[RuleHit]:
 
 
 def never_fires(scope: Scope) -> Iterator[RuleHit]:
-    for skill, name, prompt, at in _meant_to_fire(scope):
-        file = scope.texts.of(skill.path)
-        is_typed = any(skill.is_named(word) for word in re.findall(r"(?<!\S)`?/([\w:-]+)", prompt))
-        if skill.is_only_typed and not is_typed:
+    """skill-creator's runner offers a copy of the description alone, so its own scores are not broken."""
+    for skill, name, prompt, at, is_real in _meant_to_fire(scope):
+        if skill.is_only_typed and not any(map(skill.is_named, re.findall(r"(?<!\S)`?/([\w:-]+)", prompt))):
+            file = scope.texts.of(skill.path)
             message = f"{skill.full_name} loads only when it is typed, and this prompt should fire it."
-            fix = f"Start the prompt with /{skill.full_name}, or remove `{_KEY}`."
-            yield RuleHit(name, message, fix, at, file.cite_at(file.text.find(_KEY)))
+            fix = f"Start the prompt with /{skill.full_name}, or remove `{_KEY}`." if is_real else _IN_REAL_USE
+            hit = RuleHit(name, message, fix, at, file.cite_at(file.text.find(_KEY)))
+            yield hit.downgrade_if(not is_real, "gap")
 
 
-def _meant_to_fire(scope: Scope) -> Iterator[tuple[Component, str, str, Citation]]:
+def _meant_to_fire(scope: Scope) -> Iterator[tuple[Component, str, str, Citation, bool]]:
     for audited in scope.cases:
         # If a grader accepts any of several skills, another one can satisfy it.
         wanted = [component for component, should in audited.expects if should and component.kind == "skill"]
         if len(wanted) == 1:
-            yield wanted[0], audited.case.name, audited.case.prompt, audited.cite()
+            is_real = audited.is_native or bool(audited.targets)  # Both these harnesses load the real skill.
+            yield wanted[0], audited.case.name, audited.case.prompt, audited.cite(), is_real
     for each in scope.trigger_sets:
         subject = scope.subject_at(each.subject)
         for query in (query for query in each.queries if query.should_trigger):
             if subject and (skill := subject.named(query.skill or each.skill or "", "skill")):
-                yield skill, query.name, query.query, scope.cite_query(query, each)
+                yield skill, query.name, query.query, scope.cite_query(query, each), False

@@ -1,0 +1,159 @@
+"""The `files` of the cases of an evals.json."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from skilljudge.models import without_surrogates
+from skilljudge.parsing.disk import name_of
+from skilljudge.parsing.load_log import LoadLog
+from skilljudge.parsing.validation import shown
+from skilljudge.suites.case import stays_inside
+from skilljudge.suites.formats.entries import Node, relative_to
+from skilljudge.suites.formats.native.graders import LocatedGrader
+from skilljudge.suites.formats.skill_creator.absent_inputs import A_FILES_PATH, absence_warnings
+from skilljudge.suites.formats.skill_creator.checks import not_read
+from skilljudge.suites.formats.skill_creator.input_search import InputSearch
+from skilljudge.suites.formats.skill_creator.keys import FILE_KEYS
+
+_SOURCE_KEYS = ("source", "src", "from")
+_DESTINATION_KEYS = ("dest", "destination", "target", "to")
+_PATH_KEYS = ("path", "file", "filename", "name")
+_CONTENT_KEYS = ("content", "contents", "text")
+_LABEL_KEYS = ("description", "note", "notes", "comment", "purpose", "role", "type", "language")
+_KEYS = {*_SOURCE_KEYS, *_DESTINATION_KEYS, *_PATH_KEYS, *_CONTENT_KEYS, *_LABEL_KEYS}
+_A_PLACEHOLDER = re.compile(r"\{\{|\$\{")
+_MAX_PATH_LENGTH = 4096
+
+
+class _Refusal(NamedTuple):
+    why: str
+    fix: str
+
+
+_OUTSIDE = _Refusal("which is not a path inside the skill's folder", "Put it there, and give its path from there.")
+_UNKNOWN_FORM = _Refusal("which is in no form that it knows", 'Give a path, or `{"path": "...", "content": "..."}`.')
+_BAD_DESTINATION = _Refusal("which has no plain path in the workspace", "Give a relative path, with no placeholder.")
+_TAKEN = _Refusal("which would replace another", 'Place it with `{"source": "...", "dest": "..."}`.')
+
+
+@dataclass
+class Inputs:
+    """What one case gives its agent."""
+
+    files: dict[str, Path] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    refused: list[LocatedGrader] = field(default_factory=list)
+    """An erring grader for each item that cannot be given to the agent."""
+
+
+class _Item(NamedTuple):
+    """One input as it is written. With neither a source nor a text, it is in no form that we know."""
+
+    node: Node
+    source: str | None = None
+    destination: str | None = None
+    text: str | None = None
+
+
+@dataclass
+class InputReader:
+    """Reads the input files of one suite file's cases. Call `warn_of_absent` after the last case."""
+
+    search: InputSearch
+    log: LoadLog
+    _named: list[tuple[str, Node]] = field(default_factory=list)
+
+    def read(self, entry: Node) -> Inputs:
+        inputs = Inputs()
+        for item in (item for key in FILE_KEYS for node in entry[key].items() for item in self._items(node)):
+            if refusal := self._add(item, inputs):
+                what = f"the input file {shown(item.source or item.destination or item.node.value)}, {refusal.why}"
+                inputs.refused.append(not_read(what, item.node, self.log, refusal.fix))
+        return inputs
+
+    def _items(self, node: Node) -> Iterator[_Item]:
+        if isinstance(node.value, str):
+            given = _as_path(node.value)
+            matches = [] if self.search.find(given).files else self.search.matches(given)
+            yield from (_Item(node, each) for each in matches or [given])
+        elif not isinstance(node.value, dict):
+            yield _Item(node)
+        elif _KEYS.isdisjoint(node.value):
+            yield from (self._named_item(node[name]) for name in node.value)
+        else:
+            yield _described_item(node)
+
+    def _named_item(self, node: Node) -> _Item:
+        """`{"a.py": VALUE}`, where the value is the file's text or the path of a file to copy."""
+        name, value = _as_path(node.key), node.value
+        if not isinstance(value, str):
+            return _Item(node)
+        source = _as_path(value)
+        is_a_path = len(value.split()) == 1 and (A_FILES_PATH.fullmatch(value) or self.search.find(source).files)
+        if not is_a_path:
+            return _Item(node, destination=name, text=value)
+        is_a_label = PurePosixPath(source).suffix and not PurePosixPath(name).suffix
+        return _Item(node, source, None if is_a_label else name)
+
+    def _add(self, item: _Item, inputs: Inputs) -> _Refusal | None:
+        """Returns why the item is refused, if it is."""
+        if item.destination is not None and not _is_a_destination(item.destination, is_a_file=item.source is None):
+            return _BAD_DESTINATION
+        if item.source is None:
+            if item.text is None or item.destination is None:
+                return _UNKNOWN_FORM
+            inputs.texts[without_surrogates(str(PurePosixPath(item.destination)))] = without_surrogates(item.text)
+            return None
+        found = self.search.find(item.source)
+        if found.is_outside:
+            return _OUTSIDE
+        self._named.append((item.source, item.node))
+        files = found.files or {"": self.search.vacant_path(item.source)}
+        place = item.destination or _place_of(item.source, inputs, is_own=found.is_own)
+        for below, source in files.items():
+            name, path = str(PurePosixPath(place, below)), relative_to(self.search.file.parent, source)
+            if inputs.files.setdefault(name, path) != path:
+                return _TAKEN
+        return None
+
+    def warn_of_absent(self) -> None:
+        self.log.warnings += absence_warnings(self._named, self.search)
+
+
+def _described_item(node: Node) -> _Item:
+    """An object such as `{"path": ..., "content": ...}` or `{"source": ..., "dest": ...}`."""
+    given = {key: value for key, value in node.value.items() if key not in _LABEL_KEYS and not key.startswith("_")}
+    if not given.keys() <= _KEYS or not all(isinstance(value, str) for value in given.values()):
+        return _Item(node)
+
+    def first(keys: tuple[str, ...]) -> str | None:
+        return next((given[key] for key in keys if key in given), None)
+
+    paths = (first(keys) for keys in (_SOURCE_KEYS, _DESTINATION_KEYS, _PATH_KEYS))
+    source, destination, path = (each and _as_path(each) for each in paths)
+    if (text := first(_CONTENT_KEYS)) is not None:
+        return _Item(node) if source else _Item(node, destination=destination or path, text=text)
+    return _Item(node, source, destination or path) if source else _Item(node, path, destination)
+
+
+def _as_path(text: str) -> str:
+    return text.replace("\\", "/")[:_MAX_PATH_LENGTH]
+
+
+def _is_a_destination(path: str, *, is_a_file: bool) -> bool:
+    """A `.git` can name programs to run, and a placeholder is for the suite's own runner to fill in."""
+    parts = PurePosixPath(path.casefold()).parts
+    is_plain = stays_inside(path) and ".git" not in parts and not _A_PLACEHOLDER.search(path)
+    return is_plain and not (is_a_file and (not parts or path.endswith("/")))
+
+
+def _place_of(given: str, inputs: Inputs, *, is_own: bool) -> str:
+    """Where a file goes in the workspace. A path that leads up loses its `..`; an own file keeps only its name."""
+    if stays_inside(given):
+        return given
+    name = name_of(Path(given)) or "."
+    is_name_enough = Path(given).is_absolute() or (is_own and name not in inputs.files)
+    return name if is_name_enough else "/".join(filter(stays_inside, given.split("/"))) or "."
