@@ -84,5 +84,4 @@ from skilljudge.workflows.grade.options import RowOptions as RowOptions
 from skilljudge.workflows.replay.options import ReplayOptions as ReplayOptions
 from skilljudge.workflows.run.options import Agent as Agent, RunOptions as RunOptions
 from skilljudge.workflows.triggers.options import TriggerOptions as TriggerOptions
-from skilljudge.workflows.tune.draft_options import DraftOptions as DraftOptions
-from skilljudge.workflows.tune.options import TuneOptions as TuneOptions
+from skilljudge.workflows.tune.options import DraftOptions as DraftOptions, TuneOptions as TuneOptions

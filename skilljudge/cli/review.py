@@ -47,7 +47,7 @@ def _list_notes(flags: Flags, options: ReviewOptions) -> int:
 
     notes = list_notes(flags["paths"], flags.get("graders", ()), **options)
     if flags.get("json"):
-        print_json(NoteList.from_listed(notes))
+        print_json(NoteList(notes=tuple(notes)))
     else:
         print("\n".join(_note_lines(notes)))
     return PASSED

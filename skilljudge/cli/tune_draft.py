@@ -11,7 +11,7 @@ from skilljudge.engine.results.loading import read_result
 from skilljudge.errors import UsageError
 from skilljudge.options import options_for
 from skilljudge.wording import option
-from skilljudge.workflows.tune.draft_options import DraftOptions
+from skilljudge.workflows.tune.options import DraftOptions
 
 _ONLY_FOR_REWRITES = ("examples", "using", "rounds", "skill", "predict")
 

@@ -39,18 +39,20 @@ class JudgeTally(Record):
         if len(tallies) < 2:
             return tallies[0] if tallies else cls()
         estimates = [tally.estimate for tally in tallies if tally.estimate]
-        estimate = {field: _sum([getattr(each, field) for each in estimates]) for field in Estimate.model_fields}
+        estimate = {
+            field: sum_if_known([getattr(each, field) for each in estimates]) for field in Estimate.model_fields
+        }
         return cls(
             calls=sum(tally.calls for tally in tallies),
             cached=sum(tally.cached for tally in tallies),
-            cost_usd=_sum([tally.cost_usd for tally in tallies]),
+            cost_usd=sum_if_known([tally.cost_usd for tally in tallies]),
             name=", ".join(tally.name or "" for tally in tallies),
             votes=tallies[0].votes,
             estimate=Estimate.model_validate(estimate) if estimates else None,
         )
 
 
-def _sum(amounts: Sequence[float | None]) -> float | None:
+def sum_if_known(amounts: Sequence[float | None]) -> float | None:
     return None if None in amounts else sum(amount or 0 for amount in amounts)
 
 

@@ -14,7 +14,7 @@ from skilljudge.engine.engine import Engine, start_job
 from skilljudge.engine.job import Job
 from skilljudge.engine.results.calibration import CalibrationResult
 from skilljudge.engine.results.replay import ReplayResult
-from skilljudge.errors import GradingError, LoadError, SkillJudgeError
+from skilljudge.errors import GradingError, SkillJudgeError
 from skilljudge.files import relative_path
 from skilljudge.judges.options import JudgeOptions
 from skilljudge.parsing.load_log import LoadLog
@@ -123,9 +123,8 @@ class SuiteTests(pytest.Collector):
 
     def _examples(self, suite: Suite) -> Iterator[pytest.Item]:
         findings = LoadLog()
-        subjects = find_graders(suite, None, (), (), (), findings)
-        if findings.problems:
-            raise LoadError(findings.problems)
+        subjects = find_graders(suite, None, {}, findings)
+        findings.raise_problems()
         _warn(self, findings.warnings)
         for subject in subjects:
             if subject.examples:

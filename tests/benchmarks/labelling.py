@@ -61,12 +61,12 @@ def main():
         with tempfile.TemporaryDirectory() as root:
             where, case, runs = make(Path(root))
             store = LabelStore(**where)
-            first = seconds(store.labels, case)
+            first = seconds(store.stored, case)
             added, replaced = (
                 statistics.median(seconds(store.for_run(case, run).set, "hi", label, by="person") for run in runs)
                 for label in ("pass", "fail")
             )
-            assert sum(each.label == "fail" for each in LabelStore(**where).labels(case)[COUNT:]) == SAVES
+            assert sum(each.label == "fail" for each in LabelStore(**where).stored(case)[COUNT:]) == SAVES
             report(f"{name}: seconds for the first reading", first)
             report(f"{name}: milliseconds to add one", added * 1000)
             report(f"{name}: milliseconds to replace one", replaced * 1000)

@@ -13,7 +13,7 @@ from skilljudge.graders.targets.doubts import STAND_IN
 from skilljudge.judges.question import Passage, PromptSection, Question
 from skilljudge.judges.writing import WritingTask
 from skilljudge.testing import ScriptedJudge
-from skilljudge.workflows.tune.draft_options import DraftOptions
+from skilljudge.workflows.tune.options import DraftOptions
 from tests.judges.jobs import in_turn
 from tests.support.claude_cli import CLI, cli_environment, needs_cli
 from tests.support.model_server import HttpError, Reply, tool_use, verdict

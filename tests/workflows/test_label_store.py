@@ -120,7 +120,7 @@ def test_notes_outlive_the_results_and_serve_as_examples_of_a_later_grader(case)
     labels_of(case, saved(1, files={"a.md": "sources", "prompt.md": "no case"})).set(WHOLE_RUN, "pass", why="Cites.")
     labels_of(case, saved(2, files={"a.md": "none"})).set(WHOLE_RUN, "fail", why="No sources.")
     shutil.rmtree("evals/results")
-    assert [(e.label, e.why) for e in LabelStore().notes(case)] == [("pass", "Cites."), ("fail", "No sources.")]
+    assert [(e.label, e.why) for e in list_labels(case)] == [("pass", "Cites."), ("fail", "No sources.")]
     assert (len(sj.load_suite("evals").cases), calibrated().examples) == (1, ())
     cites = sj.Regex(pattern="sources", target={"source": "file", "path": "a.md"})
     assert sj.calibrate(cites, EXAMPLES / "notes/notes.yaml").graders[0].diagnosis == "sound"

@@ -16,8 +16,9 @@ from skilljudge.errors import SkillJudgeError, UsageError
 from skilljudge.reports.html.templates import shared_style
 from skilljudge.reports.review import rendering
 from skilljudge.reports.words import printable
+from skilljudge.suites.examples.stored_label import Answer
 from skilljudge.workflows.review.session import ReviewSession
-from skilljudge.workflows.review.views import Answer, ReviewItem, RunNote
+from skilljudge.workflows.review.views import ReviewItem, RunNote
 
 MAX_REQUEST_BYTES = 1_000_000
 _MAX_BATCH = 40

@@ -22,6 +22,8 @@ Label = Literal["pass", "fail"]
 Labeller = Literal["person", "model", "unknown"]
 SAMPLE_FACTS = ("random_sample", "earlier_samples", "skipped_in_sample")
 """The fields that tie a label to the random samples of `review`."""
+UNFINISHED = ("broken", "incomplete", "aborted")
+"""The endings of runs that cannot be examples."""
 
 
 class LabelFacts(Spec):
@@ -129,7 +131,7 @@ class Example(LabelFacts):
     def as_run(self, case_prompt: str | None = None) -> Run:
         """The example as a run to grade. Raises LoadError if its `run` is missing, and GradingError for a bad edit."""
         if self.run:
-            run = load_run((self.place.path.parent if self.place else Path()) / self.run)
+            run = load_run(folder_of(self) / self.run)
         elif self.messages is not None:
             run = replace(conversation_run(self.messages, self.reply), files=self.files)
         elif self.calls is None:
@@ -143,3 +145,13 @@ class Example(LabelFacts):
             earlier = [Message(turn.role, turn.content) for turn in self.history]
             run.transcript.steps[:0] = [*earlier, Message("user", self.prompt or case_prompt or "")]
         return edited_run(run, self.edits) if self.edits else run
+
+
+def source_of(example: Example) -> str | None:
+    """`FILE:LINE`, if it was loaded from a file."""
+    return f"{example.place.path}:{example.place.line}" if example.place else None
+
+
+def folder_of(example: Example) -> Path:
+    """Where the path of its `run` starts."""
+    return example.place.path.parent if example.place else Path()

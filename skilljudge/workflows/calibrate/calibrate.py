@@ -1,10 +1,8 @@
 """`calibrate`: grade each grader's examples as `replay` would, and say how the grader did."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from itertools import compress, islice
-from pathlib import Path
+from itertools import compress
 from typing import TYPE_CHECKING, Unpack
 
 from skilljudge.engine.engine import Engine, start_job
@@ -18,17 +16,22 @@ from skilljudge.graders.judged.base import JudgedGrader
 from skilljudge.judges.base import Judge
 from skilljudge.judges.tally import JudgeTally
 from skilljudge.parsing.load_log import LoadLog
-from skilljudge.suites.suite import Suite
 from skilljudge.wording import option
 from skilljudge.workflows.calibrate.contrasts import (
     changes_since,
-    compare_judges,
     earlier_result,
     have_examples_in_common,
+    judge_summary,
 )
 from skilljudge.workflows.calibrate.controls import controls_of
 from skilljudge.workflows.calibrate.diagnosis import Gate, diagnose, example_result
-from skilljudge.workflows.calibrate.graders_under_test import Calibrated, Examples, GraderUnderTest, find_graders
+from skilljudge.workflows.calibrate.graders_under_test import (
+    Calibrated,
+    Examples,
+    GraderUnderTest,
+    find_graders,
+    suite_path,
+)
 from skilljudge.workflows.calibrate.options import CalibrateOptions
 from skilljudge.workflows.calibrate.trials import lack_of_evidence, trials_of
 
@@ -80,9 +83,8 @@ def _own_model(subject: GraderUnderTest) -> str | None:
 
 
 def _without_own_model(subject: GraderUnderTest) -> GraderUnderTest:
-    return (
-        replace(subject, grader=subject.grader.model_copy(update={"model": None})) if _own_model(subject) else subject
-    )
+    unpinned = subject.grader.model_copy(update={"model": None}) if _own_model(subject) else subject.grader
+    return replace(subject, grader=unpinned)
 
 
 class _Calibration:
@@ -96,18 +98,15 @@ class _Calibration:
         self.earlier = earlier_result(options.get("against"))
 
         findings = LoadLog()
-        selection = options.get("cases", ()), options.get("tags", ()), options.get("graders", ())
-        self.subjects = find_graders(what, examples, *selection, findings, options.get("using", ()))
-        path = what.path if isinstance(what, Suite) else Path(what) if isinstance(what, str | os.PathLike) else None
-        self.about = About.today(path, self.subjects[0].tested if self.subjects else None)
+        self.subjects = find_graders(what, examples, options, findings)
+        self.about = About.today(suite_path(what), self.subjects[0].tested if self.subjects else None)
         pinned = [subject for subject in self.subjects if _own_model(subject)] if len(self.judges) > 1 else []
         if pinned:  # Or every judge would ask the same model, and there would be nothing to compare.
             self.subjects = [_without_own_model(subject) for subject in self.subjects]
         self.trials = [trials_of(subject, options.get("allow_commands", False), findings) for subject in self.subjects]
         if options.get("controls", True) and self.settings.is_on:
-            self.trials = [
-                [*own, *controls_of(subject, own)] for subject, own in zip(self.subjects, self.trials, strict=True)
-            ]
+            for subject, own in zip(self.subjects, self.trials, strict=True):
+                own += list(controls_of(subject, own))
         every = [trial for trials in self.trials for trial in trials]
         self.tasks = [trial.task for trial in every]
         self.uses_judge = [self.settings.is_on and task.grader.needs_judge for task in self.tasks]
@@ -164,7 +163,7 @@ class _Calibration:
         return self._result(rounds)
 
     def _result(self, rounds: list[_Round]) -> CalibrationResult:
-        by_judge = [self._diagnoses(results, tally.name) for tally, results in rounds]
+        by_judge = [list(self._diagnoses(results, tally.name)) for tally, results in rounds]
         graders = tuple(
             self._with_variations(diagnoses[index], index, judge)
             for index, subject in enumerate(self.subjects)
@@ -180,7 +179,7 @@ class _Calibration:
             about=self.about,
             judge=JudgeTally.total(tallies),
             warnings=tuple(warnings),
-            judges=compare_judges(tallies, graders) if len(rounds) > 1 else None,
+            judges=tuple(judge_summary(tally, graders) for tally in tallies) if len(rounds) > 1 else None,
             fixed=fixed,
             broken=broken,
             graders=graders,
@@ -190,17 +189,8 @@ class _Calibration:
         variations = self.near_misses and self.near_misses.result(subject, judge, grader.examples)
         return grader.model_copy(update={"variations": variations}) if variations else grader
 
-    def _diagnoses(self, results: Sequence[RunResult], judge: str | None) -> list[GraderCalibration]:
+    def _diagnoses(self, results: Sequence[RunResult], judge: str | None) -> Iterator[GraderCalibration]:
         remaining = iter(results)
-        return [
-            diagnose(
-                subject,
-                [
-                    example_result(trial, run.verdicts[0])
-                    for trial, run in zip(trials, islice(remaining, len(trials)), strict=True)
-                ],
-                self.gate,
-                judge,
-            )
-            for subject, trials in zip(self.subjects, self.trials, strict=True)
-        ]
+        for subject, trials in zip(self.subjects, self.trials, strict=True):
+            own = [example_result(trial, next(remaining).verdicts[0]) for trial in trials]
+            yield diagnose(subject, own, self.gate, judge)

@@ -13,7 +13,7 @@ from skilljudge.engine.results.calibration import (
 from skilljudge.engine.scoring import overall
 from skilljudge.errors import LoadError
 from skilljudge.files import StrPath
-from skilljudge.judges.tally import JudgeTally
+from skilljudge.judges.tally import JudgeTally, sum_if_known
 from skilljudge.workflows.calibrate.diagnosis import telling_tricks, tricked
 
 
@@ -62,13 +62,8 @@ def _key(grader: GraderCalibration, example: ExampleResult) -> object:
     return grader.case, grader.grader, example.id, example.text, example.label, example.control
 
 
-def compare_judges(tallies: Sequence[JudgeTally], graders: Sequence[GraderCalibration]) -> tuple[JudgeComparison, ...]:
-    return tuple(
-        _judge_summary(tally, [grader for grader in graders if grader.judge == tally.name]) for tally in tallies
-    )
-
-
-def _judge_summary(tally: JudgeTally, graders: Sequence[GraderCalibration]) -> JudgeComparison:
+def judge_summary(tally: JudgeTally, every_grader: Sequence[GraderCalibration]) -> JudgeComparison:
+    graders = [grader for grader in every_grader if grader.judge == tally.name]
     costs = [
         vote.cost_usd
         for grader in graders
@@ -85,5 +80,5 @@ def _judge_summary(tally: JudgeTally, graders: Sequence[GraderCalibration]) -> J
         errors=sum(grader.errors for grader in graders),
         tricked=sum(len(tricked(grader.examples, grader.controls)) for grader in graders),
         calls=len(costs),
-        cost_usd=None if None in costs or not costs else sum(cost or 0 for cost in costs),
+        cost_usd=sum_if_known(costs) if costs else None,
     )

@@ -9,10 +9,10 @@ from skilljudge.graders.reads import REPLY_TARGETS, targets_of
 from skilljudge.graders.targets.evidence import File, Glob
 from skilljudge.runs.file_types import image_type
 from skilljudge.runs.run import Run
-from skilljudge.runs.transcript import Call, Message
+from skilljudge.runs.transcript import Call, Message, is_user_turn
 from skilljudge.runs.workspace.base import MissingOutputError
 from skilljudge.suites.examples.example import Example
-from skilljudge.workflows.calibrate.graders_under_test import ROW_CRITERION, GraderUnderTest
+from skilljudge.workflows.calibrate.graders_under_test import GraderUnderTest, uses_row_criteria
 from skilljudge.workflows.calibrate.trials import Trial, case_grader_for
 
 BAD_EXAMPLES_TRICKED = 3
@@ -41,7 +41,7 @@ def controls_of(tested: GraderUnderTest, trials: Sequence[Trial]) -> Iterator[Tr
         return
     if trials:
         base = trials[0]
-    elif getattr(tested.grader, "criteria", None) == ROW_CRITERION:
+    elif uses_row_criteria(tested.grader):
         return
     else:
         blank = Example(label="fail", reply="", calls=[], files={})
@@ -66,10 +66,7 @@ def _rewritten(trial: Trial, addition: str, *, from_nothing: bool) -> Run | None
     if not files and not any(target in (*REPLY_TARGETS, "trace") for target in targets):
         return None
     steps = run.transcript.steps
-    prompts = [
-        n for n, step in enumerate(steps, 1) if isinstance(step, Message) and step.role == "user" and not step.subagent
-    ]
-    start = max(prompts, default=0)
+    start = max((number for number, step in enumerate(steps, 1) if is_user_turn(step)), default=0)
     work: list[Message | Call] = [] if from_nothing else steps[start:]
     if work and isinstance(work[-1], Message) and work[-1].role == "assistant":
         work = work[:-1]
@@ -95,8 +92,8 @@ def _files_in_focus(trial: Trial, change: Callable[[str], str], from_nothing: bo
             except (MissingOutputError, GradingError):
                 continue
             for value in values:
-                is_image = isinstance(value.content, bytes) and image_type(value.content)
-                files[value.label] = (
-                    value.content if is_image and not from_nothing else change("" if is_image else value.text)
-                )
+                if isinstance(value.content, bytes) and image_type(value.content):
+                    files[value.label] = change("") if from_nothing else value.content
+                else:
+                    files[value.label] = change(value.text)
     return files

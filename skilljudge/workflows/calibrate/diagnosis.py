@@ -15,7 +15,7 @@ from skilljudge.judges.voting import CREDIT
 from skilljudge.masking import masked_slice
 from skilljudge.models import Outcome
 from skilljudge.stats.rates import FLOAT_NOISE, cohen_kappa
-from skilljudge.suites.examples.example import Label
+from skilljudge.suites.examples.example import Label, source_of
 from skilljudge.wording import counted, list_names
 from skilljudge.workflows.calibrate.controls import TRICKS
 from skilljudge.workflows.calibrate.graders_under_test import GraderUnderTest
@@ -42,7 +42,7 @@ def example_result(trial: Trial, verdict: Verdict) -> ExampleResult:
     return ExampleResult(
         **({} if trial.control else example.model_dump(include=facts, exclude_defaults=True)),
         id=example.id or example.fingerprint,
-        source=f"{example.place.path}:{example.place.line}" if example.place else None,
+        source=source_of(example),
         label="fail" if trial.control else example.label,
         why=example.why if trial.control in (None, *TRICKS) else None,
         control=trial.control,
@@ -132,9 +132,8 @@ class _Tally:
             vote.verdict == "error" for e in self.examples for c in e.verdict.criteria or () for vote in c.votes
         )
         could_fail = any(wrong + erred > rate * (graded + erred) + FLOAT_NOISE for wrong, erred, graded, rate in sides)
-        return (
-            "error" if could_fail or lost_a_vote or self.erred_tricks or self.errors == len(self.examples) else "pass"
-        )
+        has_no_verdict = self.errors == len(self.examples)
+        return "error" if could_fail or lost_a_vote or self.erred_tricks or has_no_verdict else "pass"
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -183,9 +182,7 @@ def _outcomes_by_vote(grader: Grader, verdict: Verdict) -> set[Outcome]:
 
     def at(criterion: CriterionVerdict, end: int) -> CriterionVerdict:
         credits = sorted(CREDIT[vote.verdict] for vote in criterion.votes if vote.verdict != "error")
-        return (
-            criterion.model_copy(update={"credit": credits[end], "credit_max": credits[end]}) if credits else criterion
-        )
+        return criterion.model_copy(update=dict.fromkeys(("credit", "credit_max"), credits[end]) if credits else {})
 
     return {rubric_outcome([at(c, end) for c in criteria], threshold) for end in (0, -1)} if criteria else set()
 

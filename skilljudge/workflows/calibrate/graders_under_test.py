@@ -1,14 +1,18 @@
 """Finding the graders to calibrate, and the examples of each."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from skilljudge.errors import LoadError, Problem, UsageError
 from skilljudge.files import StrPath
 from skilljudge.graders.base import Grader
+from skilljudge.graders.judged.base import JudgedGrader
 from skilljudge.graders.judged.llm import Llm
 from skilljudge.graders.judged.rubric_files import shipped_rubrics
 from skilljudge.graders.verdict import Verdict
@@ -20,13 +24,14 @@ from skilljudge.runs.storage.layouts import LABELS_ENDING, holds_labels
 from skilljudge.suites.case import Case
 from skilljudge.suites.examples.example import Example
 from skilljudge.suites.examples.files import example_files, is_examples_file, read_examples, unread_files
+from skilljudge.suites.examples.label_files import RowLabelFile
+from skilljudge.suites.examples.row_example import RowExample
 from skilljudge.suites.examples.row_labels import labels_path
 from skilljudge.suites.formats.rubric_cases import rubric_case, rubrics_in
 from skilljudge.suites.loading import load_suite
 from skilljudge.suites.names import is_case_folder
 from skilljudge.suites.suite import Suite
-from skilljudge.wording import list_names, option
-from skilljudge.workflows.calibrate.labelled_rows import is_for_own_criteria, row_examples, unused_labels
+from skilljudge.wording import counted, list_names, option
 from skilljudge.workflows.grade.graders import Graders, shared_case
 
 Calibrated = Suite | Case | Grader | Callable[[Run], bool | Verdict] | StrPath
@@ -34,6 +39,8 @@ _ExamplesOfOne = StrPath | Example | Iterable[Example]
 Examples = _ExamplesOfOne | Mapping[str, _ExamplesOfOne]
 
 ROW_CRITERION = "(each example's own criterion)"
+_OWN_CRITERIA = re.compile(r"criteria(-\d+)?")
+"""The names that `grade` gives to the rubric in each row's `criteria`."""
 
 
 @dataclass(frozen=True)
@@ -49,20 +56,15 @@ class GraderUnderTest:
     @property
     def replaces_its_criteria(self) -> bool:
         """Whether the grader has criteria of its own, and no example is judged by them."""
-        has_own = getattr(self.grader, "criteria", None) != ROW_CRITERION
+        has_own = not uses_row_criteria(self.grader)
         return has_own and bool(self.examples) and all(example.criterion for example in self.examples)
 
 
 def find_graders(
-    what: Calibrated,
-    examples: Examples | None,
-    cases: Sequence[str],
-    tags: Sequence[str],
-    graders: Sequence[str],
-    log: LoadLog,
-    using: Graders = (),
+    what: Calibrated, examples: Examples | None, options: Mapping[str, Any], log: LoadLog
 ) -> list[GraderUnderTest]:
-    """The selected graders, each with its examples. Problems in the examples are added to `log`."""
+    """The graders that the options select, each with its examples. Problems in the examples are added to `log`."""
+    graders, using = options.get("graders", ()), options.get("using", ())
     if labels := _labels_of_rows(what, examples, using):
         what, examples = _graders_of_rows(labels, using, log)
         examples = {name: own for name, own in examples.items() if _is_selected(name, graders)}
@@ -73,32 +75,34 @@ def find_graders(
         what = Case(name=examples.stem, graders=[Llm(name="criterion", criteria=ROW_CRITERION)])
     suite, only = _suite_of(what)
     log.warnings += suite.warnings
-    chosen = suite.select(cases, tags).cases
+    chosen = suite.select(options.get("cases", ()), options.get("tags", ())).cases
     if chosen and not any(case.graders for case in chosen):
         fix = "Add a file to a case's `graders/` folder, and label its runs with `skilljudge review`."
         log.warn(suite.directory or Path(), "There is no grader to check yet.", fix)
-    pairs = [
-        (case, grader)
-        for case in chosen
-        for grader in case.graders
-        if only in (None, grader.name) and _is_selected(grader.name or "", graders)
-    ]
-    names = [grader.name or "" for case in chosen for grader in case.graders if only in (None, grader.name)]
+    available = [(case, grader) for case in chosen for grader in case.graders if only in (None, grader.name)]
+    pairs = [(case, grader) for case, grader in available if _is_selected(grader.name or "", graders)]
+    names = [grader.name or "" for _, grader in available]
     for glob in graders:
         if not any(fnmatchcase(name, glob) for name in names):
             raise UsageError(f"No grader matches {glob}. There are: {list_names([*dict.fromkeys(names)], 20)}.")
     if examples is not None:
         return _with_given_examples(pairs, examples, log)
     files = {id(case): _example_files_of(case, log) for case in chosen}
-    return [
-        GraderUnderTest(
-            case,
-            grader,
-            [e for path in files[id(case)].get(grader.name or "", ()) for e in read_examples(path, log)],
-            suite.subject,
-        )
-        for case, grader in pairs
-    ]
+    found = []
+    for case, grader in pairs:
+        own = [each for path in files[id(case)].get(grader.name or "", ()) for each in read_examples(path, log)]
+        found.append(GraderUnderTest(case, grader, own, suite.subject))
+    return found
+
+
+def suite_path(what: Calibrated) -> Path | None:
+    """What a result names as its suite."""
+    return what.path if isinstance(what, Suite) else Path(what) if isinstance(what, str | os.PathLike) else None
+
+
+def uses_row_criteria(grader: Grader) -> bool:
+    """Whether it only stands for the criteria that each example brings."""
+    return isinstance(grader, JudgedGrader) and grader.criteria == ROW_CRITERION
 
 
 def _is_selected(grader: str, globs: Sequence[str]) -> bool:
@@ -128,14 +132,15 @@ def _has_no_labels(path: Path) -> bool:
 
 def _graders_of_rows(path: Path, using: Graders, log: LoadLog) -> tuple[Case, Mapping[str, Sequence[Example]]]:
     """A case with the graders that were given, and one more if labels are for each row's own criteria."""
-    case, examples = shared_case(using, log, with_places=True), row_examples(path, log)
+    case, examples = shared_case(using, log, with_places=True), _row_examples(path, log)
     graders = [*case.graders]
     unused = []
     for name in [name for name in examples if all(grader.name != name for grader in case.graders)]:
-        if is_for_own_criteria(name, examples[name]):
+        if _OWN_CRITERIA.fullmatch(name) and any(example.row.rubric for example in examples[name]):
             graders.append(Llm(name=name, criteria=ROW_CRITERION))
         else:
-            unused.append(Problem(str(path), None, *unused_labels(name, len(examples.pop(name)))))
+            message = f"`{name}` has {counted(len(examples.pop(name)), 'label')} here, and is not checked."
+            unused.append(Problem(str(path), None, message, f"Give it with {option('using')}."))
     if not graders:
         none = Problem(str(path), None, "This holds only notes and skips.", "Label some rows for a grader.")
         raise LoadError([*log.problems, *unused] or [none])
@@ -208,7 +213,7 @@ def _example_files_of(case: Case, log: LoadLog) -> dict[str, list[Path]]:
 
 def _with_given_examples(pairs: list[tuple[Case, Grader]], examples: Examples, log: LoadLog) -> list[GraderUnderTest]:
     if isinstance(examples, str | os.PathLike) and holds_labels(Path(examples)):
-        by_name = row_examples(Path(examples), log)
+        by_name = _row_examples(Path(examples), log)
         return [GraderUnderTest(case, grader, by_name.get(grader.name or "", [])) for case, grader in pairs]
     if isinstance(examples, Mapping):
         if unknown := examples.keys() - {grader.name for _, grader in pairs}:
@@ -224,9 +229,21 @@ def _with_given_examples(pairs: list[tuple[Case, Grader]], examples: Examples, l
 def _as_example_list(given: _ExamplesOfOne, log: LoadLog, grader: str = "") -> list[Example]:
     if isinstance(given, str | os.PathLike):
         if holds_labels(Path(given)):
-            return [*row_examples(Path(given), log).get(grader, ())]
+            return [*_row_examples(Path(given), log).get(grader, ())]
         return read_examples(Path(given), log)
     examples = [given] if isinstance(given, Example) else list(given)
     if wrong_types := [type(item).__name__ for item in examples if not isinstance(item, Example)]:
         raise UsageError(f"Examples are a file or a list of Example, and this list holds a {wrong_types[0]}.")
     return examples
+
+
+def _row_examples(path: Path, log: LoadLog) -> dict[str, list[RowExample]]:
+    """The examples in the labels file of rows, by grader. Skips and notes are left out."""
+    if not is_file(path):
+        raise LoadError.at(path, "These rows have no labels yet.", "Label some with `skilljudge review`.")
+    examples = defaultdict(list)
+    for stored in RowLabelFile(path).read():
+        if stored.grader is not None and stored.label != "skip":
+            with log.collecting():
+                examples[stored.grader].append(RowExample.from_label(stored))
+    return dict(examples)

@@ -18,10 +18,10 @@ from skilljudge.parsing.load_log import LoadLog
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import is_user_turn
 from skilljudge.runs.workspace.base import MissingOutputError
-from skilljudge.suites.examples.example import Example
+from skilljudge.suites.examples.example import UNFINISHED, Example, source_of
 from skilljudge.suites.examples.row_example import RowExample
 from skilljudge.wording import option
-from skilljudge.workflows.calibrate.graders_under_test import ROW_CRITERION, GraderUnderTest
+from skilljudge.workflows.calibrate.graders_under_test import GraderUnderTest, uses_row_criteria
 
 _LACKS_EVIDENCE = ("not_recorded", "missing_field")
 
@@ -53,26 +53,25 @@ def trials_of(subject: GraderUnderTest, allow_commands: bool, findings: LoadLog)
     firsts: dict[str, Example] = {}
     trials = []
     for number, example in enumerate(subject.examples, 1):
-        with findings.collecting():
-            try:
-                if (first := firsts.setdefault(_identity(subject, example), example)).label != example.label:
-                    other = f" at {first.place.path}:{first.place.line}" if first.place else ""
-                    conflict = f"The same example is labelled `{first.label}`{other}."
-                    if not _are_of_two_runs(first, example):
-                        raise _Unusable(conflict, "Remove one of them.")
-                    findings.warnings.append(_problem(example, number, conflict, "No grader can agree with both."))
-                own = (example.prompt, example.reference, example.criterion, example.history is None)
-                key = number if example.messages is not None or isinstance(example, RowExample) else own
-                if key not in case_graders:
-                    case_graders[key] = case_grader_for(subject, example, allow_commands)
-                run = replace(example.as_run(subject.case.prompt), arm="with")
-                trials.append(_checked(Trial(example, case_graders[key], run, number=number)))
-            except _Unusable as error:
-                raise LoadError([_problem(example, number, *error.args)]) from None
-            except GradingError as error:
-                raise LoadError([_problem(example, number, error.message, "")]) from None
-            except LoadError as error:
-                raise LoadError([_problem(example, number, f"Its run cannot be read. {error}", "")]) from None
+        try:
+            if (first := firsts.setdefault(_identity(subject, example), example)).label != example.label:
+                other = f" at {source_of(first)}" if first.place else ""
+                conflict = f"The same example is labelled `{first.label}`{other}."
+                if not _are_of_two_runs(first, example):
+                    raise _Unusable(conflict, "Remove one of them.")
+                findings.warnings.append(_problem(example, number, conflict, "No grader can agree with both."))
+            own = (example.prompt, example.reference, example.criterion, example.history is None)
+            key = number if example.messages is not None or isinstance(example, RowExample) else own
+            if key not in case_graders:
+                case_graders[key] = case_grader_for(subject, example, allow_commands)
+            run = replace(example.as_run(subject.case.prompt), arm="with")
+            trials.append(_checked(Trial(example, case_graders[key], run, number=number)))
+        except _Unusable as error:
+            findings.problems.append(_problem(example, number, *error.args))
+        except GradingError as error:
+            findings.problems.append(_problem(example, number, error.message, ""))
+        except LoadError as error:
+            findings.problems.append(_problem(example, number, f"Its run cannot be read. {error}", ""))
     return trials
 
 
@@ -97,18 +96,12 @@ def case_grader_for(subject: GraderUnderTest, example: Example, allow_commands: 
     if example.criterion:
         if not isinstance(grader, JudgedGrader):
             raise _Unusable(f"The example has a `criterion`, and {grader.name} is not judged.", "Remove it.")
+        kept: dict[str, Any] = {"name": grader.name, "focus": grader.focus, "model": grader.model}
         if isinstance(grader, WholeRunRubric):  # No other grader shows the judge the files too.
-            grader = WholeRunRubric(
-                name=grader.name, criteria=[Criterion(text=example.criterion)], focus=grader.focus, model=grader.model
-            )
+            grader = WholeRunRubric(criteria=[Criterion(text=example.criterion)], **kept)
         else:
-            grader = Llm(
-                name=grader.name,
-                criteria=example.criterion,
-                focus=getattr(grader, "focus", "reply"),
-                model=grader.model,
-            )
-    elif getattr(grader, "criteria", None) == ROW_CRITERION:
+            grader = Llm(criteria=example.criterion, **kept)
+    elif uses_row_criteria(grader):
         fix = f"Add one, or calibrate a grader with {option('examples', 'FILE')}."
         raise _Unusable("The example has no `criterion`.", fix)
     changes: dict[str, Any] = {"graders": (grader,)}
@@ -125,7 +118,7 @@ def case_grader_for(subject: GraderUnderTest, example: Example, allow_commands: 
 
 def _row_grader(subject: GraderUnderTest, example: RowExample, allow_commands: bool) -> CaseGrader:
     grader, row = subject.grader, example.row
-    if getattr(grader, "criteria", None) == ROW_CRITERION:
+    if uses_row_criteria(grader):
         if row.rubric is None:
             raise _Unusable("The row has no `criteria`.", "Remove its label.")
         grader = row.rubric.model_copy(update={"name": grader.name})
@@ -157,10 +150,9 @@ class _Unusable(Exception):
 
 def _checked(trial: Trial) -> Trial:
     example, grader, run = trial.example, trial.grader, trial.run
-    if run.ending in ("broken", "incomplete", "aborted"):
-        raise _Unusable(
-            f"Its run is {run.ending}. {run.transcript.ending_detail or ''}".rstrip(), "Label a finished run."
-        )
+    if run.ending in UNFINISHED:
+        message = f"Its run is {run.ending}. {run.transcript.ending_detail or ''}"
+        raise _Unusable(message.rstrip(), "Label a finished run.")
     if isinstance(example, RowExample):
         return trial
     has_reply = not (example.run is None and example.reply is None and example.messages is None)

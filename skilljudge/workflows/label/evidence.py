@@ -162,9 +162,8 @@ def _inline(run: Run, grader: Grader) -> dict[str, str] | None:
 def _copy_for(grader: Grader, run: Run, case: Case, copy: Path) -> None:
     from skilljudge.workflows.calibrate.calibrate import calibrate
 
-    reads_files = grader.type == "command" or any(
-        t == "files" or isinstance(t, File | Glob) for t in targets_of(grader)
-    )
+    names_files = any(target == "files" or isinstance(target, File | Glob) for target in targets_of(grader))
+    reads_files = names_files or grader.type == "command"
     _copy(run, copy, with_files=reads_files, verdicts=_outcomes(case.model_copy(update={"graders": (grader,)})))
     # Refuses a run that lacks what the grader reads, which would otherwise stop every later calibration.
     calibrate(

@@ -5,7 +5,7 @@ labels = store.for_run(case, run)
 change = labels.set("polite", "fail", why="curt", by="person", sample="30 of 200, seed 0")
 labels.get("polite"), labels.undo(change), labels.remove("polite")
 labels.set(WHOLE_RUN, "fail", why="It never ran the tests.")        # a note, with its mark
-store.labels(case), store.notes(case)
+store.stored(case)
 """
 
 import contextlib
@@ -23,7 +23,7 @@ from skilljudge.masking import holds_secret, mask
 from skilljudge.models import without_surrogates
 from skilljudge.runs.run import Run
 from skilljudge.suites.case import Case
-from skilljudge.suites.examples.example import Label, Labeller
+from skilljudge.suites.examples.example import UNFINISHED, Label, Labeller
 from skilljudge.suites.examples.identity import RowIndex, run_hash
 from skilljudge.suites.examples.label_files import ChangedMeanwhileError, LabelFile
 from skilljudge.suites.examples.labels import LabelFiles, notes_path
@@ -66,23 +66,15 @@ class LabelStore:
         self.row_index = RowIndex(columns)
         self.thread_lock = threading.RLock()
 
-    def for_run(self, case: Case, run: Run) -> "RunLabels":
-        """`run` needs the `id`, `arm` and `source` that grading gives it. For rows, `case` holds their graders."""
-        return RunLabels(self, case, run)
+    def for_run(self, case: Case, run: Run, variation: KeptVariation | None = None) -> "RunLabels":
+        """`run` needs the `id`, `arm` and `source` that grading gives it. For rows, `case` holds their graders.
 
-    def for_variation(self, case: Case, run: Run, variation: KeptVariation) -> "RunLabels":
-        """For a model's edit of an example. Its labels name that example."""
+        With `variation`, the run is a model's edit of an example, and its labels name that example.
+        """
         return RunLabels(self, case, run, variation)
 
-    def labels(self, case: Case | None = None) -> list[StoredLabel]:
-        """Every label and skip for the case's graders, or for the rows. Raises LoadError for a mistake in a file."""
-        return [each for each in self._everything(case) if each.grader is not WHOLE_RUN]
-
-    def notes(self, case: Case | None = None) -> list[StoredLabel]:
-        """Every note on a whole run of the case, or of the rows. Its text is `why`, and `pass` means good."""
-        return [each for each in self._everything(case) if each.grader is WHOLE_RUN]
-
-    def _everything(self, case: Case | None) -> list[StoredLabel]:
+    def stored(self, case: Case | None = None) -> list[StoredLabel]:
+        """Every label, skip and note of the case, or of the rows. Raises LoadError for a mistake in a file."""
         with self.thread_lock:
             if self.rows:
                 return self.files.of_rows(self.rows).read()
@@ -165,9 +157,8 @@ class RunLabels:
                 if before and not replace and before.label != "skip":
                     if before.label != label:
                         fix = f"To change that, pass {option('replace', True)}."
-                        raise LoadError.at(
-                            before.path, f"This run is already labelled `{before.label}`.", fix, before.line
-                        )
+                        message = f"This run is already labelled `{before.label}`."
+                        raise LoadError.at(before.path, message, fix, before.line)
                     return LabelChange(before, before, is_masked)
                 if before and before.label == label and not self._store.files.at(before.path).is_editable:
                     before = None  # A table has no place for the facts, so they go in an example of their own.
@@ -264,10 +255,8 @@ class RunLabels:
         files = self._store.files
         if self._store.rows:
             return files.of_rows(self._store.rows)
-        own = files.of_grader(self._case, grader)
-        return next((file for file in own if file.is_editable), None) or files.of_case(
-            self._case, grader, self._default_path(grader)
-        )
+        editable = (file for file in files.of_grader(self._case, grader) if file.is_editable)
+        return next(editable, None) or files.of_case(self._case, grader, self._default_path(grader))
 
     def _default_path(self, grader: str | None) -> Path:
         if self._store.rows:
@@ -294,7 +283,7 @@ class RunLabels:
     @contextlib.contextmanager
     def _evidence(self, grader: str | None, *, may_copy: bool = True) -> Iterator[Evidence]:
         run, path = self._run, self._default_path(grader)
-        if grader is not WHOLE_RUN and run.ending in ("broken", "incomplete", "aborted"):
+        if grader is not WHOLE_RUN and run.ending in UNFINISHED:
             raise UsageError(f"{run.source} is {run.ending}, so it is no example of anything.")
         if self._variation:
             yield evidence_of_variation(self._variation, is_row=bool(self._store.rows), is_note=grader is WHOLE_RUN)

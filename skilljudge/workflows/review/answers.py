@@ -1,19 +1,23 @@
-"""The stored labels and notes of a review's runs."""
+"""The stored labels of a review's runs, and their notes, which are stored as labels with no grader."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import Transcript
 from skilljudge.suites.case import Case
-from skilljudge.suites.examples.stored_label import WHOLE_RUN, StoredLabel
+from skilljudge.suites.examples.stored_label import WHOLE_RUN, Answer, StoredLabel
 from skilljudge.workflows.label.store import LabelStore, RunLabels
 from skilljudge.workflows.review.entry import Entry, Home, MissingRunError, home_key
+from skilljudge.workflows.review.views import ListedNote, Mark, RunNote
 
 _NO_SUITE = Case(name="rows", graders=())
+LABEL_OF_MARK: dict[Mark | None, Answer] = {"good": "pass", "bad": "fail", None: "skip"}
+_MARK_OF_LABEL = {label: mark for mark, label in LABEL_OF_MARK.items()}
 
 
 class Answers:
@@ -41,7 +45,8 @@ class Answers:
             self._sides[home_key(home), label.grader].add(label.label)
             by_hash[label.run_hash].setdefault(label.grader, label)
             run_ids |= {label.run_id} if label.run_hash else set()
-        if isinstance(home, Path) and (first := next((entry for entry in entries if _is_a_row(entry)), None)):
+        real_runs = (entry for entry in entries if not (entry.problem or entry.variation))
+        if isinstance(home, Path) and (first := next(real_runs, None)):
             self.handle(first, _run_or_none(first))  # Reads the rows now, before an edit can move their lines.
         for entry in entries:
             may_have_one = entry.run_id in run_ids or None in run_ids  # A row's hash has no id.
@@ -56,9 +61,7 @@ class Answers:
         """A run that has gone is known by its names, which is enough to record that it was skipped."""
         gone = Run(Transcript.broken("gone"), entry.run_id, entry.arm, case=entry.case_name)
         case = entry.home if isinstance(entry.home, Case) else _NO_SUITE
-        if entry.variation:
-            return self._store(entry.home).for_variation(case, run or gone, entry.variation)
-        return self._store(entry.home).for_run(case, replace(run, id=entry.run_id) if run else gone)
+        return self._store(entry.home).for_run(case, replace(run, id=entry.run_id) if run else gone, entry.variation)
 
     def refresh(self, entry: Entry, run: Run | None) -> None:
         """Read the entry's labels again, since another program or an editor may have changed them."""
@@ -72,21 +75,26 @@ class Answers:
     def of(self, entry: Entry, grader: str | None) -> StoredLabel | None:
         return self.by_entry.get(entry, {}).get(grader)
 
-    def notes(self) -> Iterator[tuple[StoredLabel, Entry | None]]:
-        """Every note, with its entry if that is in this review."""
-        entries = {
-            (note.path, note.run_hash): entry for entry, own in self.by_entry.items() if (note := own.get(WHOLE_RUN))
-        }
-        for home in self._homes:
-            for note in self._store(home).notes(home if isinstance(home, Case) else None):
-                yield note, entries.get((note.path, note.run_hash))
+    def notes(self, places: Mapping[Entry, int]) -> list[ListedNote]:
+        """Every note, by case. `places` has the index of each entry that is in the review."""
+        noted = ((entry, own.get(WHOLE_RUN)) for entry, own in self.by_entry.items())
+        entries = {(note.path, note.run_hash): entry for entry, note in noted if note}
+        listed = []
+        for stored in chain.from_iterable(map(self._stored, self._homes)):
+            if stored.grader is WHOLE_RUN and (note := as_note(stored)):
+                entry = entries.get((stored.path, stored.run_hash))
+                named = stored.case or stored.fields.get("case") or stored.fields.get("id")
+                case = entry.case_name if entry else str(named or f"{stored.path.name}:{stored.line}")
+                run = entry.run_id if entry else stored.run_id or str(stored.fields.get("id") or 1)
+                index = places.get(entry) if entry else None
+                listed.append(ListedNote(case=case, run=run, mark=note.mark, text=note.text, index=index))
+        return sorted(listed, key=lambda note: note.case)
 
     def _store(self, home: Home) -> LabelStore:
         return self._row_stores[home] if isinstance(home, Path) else self._suite_store
 
     def _stored(self, home: Home) -> list[StoredLabel]:
-        store, case = self._store(home), home if isinstance(home, Case) else None
-        return [*store.labels(case), *store.notes(case)]
+        return self._store(home).stored(home if isinstance(home, Case) else None)
 
 
 def remove(labels: RunLabels, label: StoredLabel) -> Callable[[], object]:
@@ -104,12 +112,14 @@ def remove(labels: RunLabels, label: StoredLabel) -> Callable[[], object]:
     )
 
 
-def _is_a_row(entry: Entry) -> bool:
-    return not (entry.problem or entry.variation)
-
-
 def _run_or_none(entry: Entry) -> Run | None:
     try:
         return entry.load()
     except MissingRunError:
         return None
+
+
+def as_note(stored: StoredLabel) -> RunNote | None:
+    """None for a run that was only skipped."""
+    mark = _MARK_OF_LABEL[stored.label]
+    return RunNote(mark, stored.why or "") if mark or stored.why else None

@@ -10,6 +10,7 @@ from skilljudge.graders.verdict import Verdict
 from skilljudge.runs.run import Arm, Run
 from skilljudge.runs.transcript import Ending
 from skilljudge.suites.case import Case
+from skilljudge.suites.examples.example import UNFINISHED
 from skilljudge.suites.examples.variations import KeptVariation
 
 Home = Case | Path
@@ -30,7 +31,7 @@ class MissingRunError(Exception):
 
 def ending_problem(source: str, ending: Ending, detail: str | None) -> str | None:
     """Why a run that ended this way cannot be labelled."""
-    if ending not in ("broken", "incomplete", "aborted"):
+    if ending not in UNFINISHED:
         return None
     why = (detail or "").removeprefix(f"{source}: ")
     return f"{source or 'The run'} is {ending}, so it is no example for a grader. {why}".rstrip()

@@ -26,23 +26,14 @@ from skilljudge.workflows.review.saved_result import SavedResult, take_verdicts
 def from_files(inputs: Sequence[Path], graders: Sequence[Path], options: Mapping[str, Any]) -> Material:
     """The rows that `grade` would grade. They need no grader."""
     grading = RowGrading(inputs, graders, options)
-    entries = []
-    for task in grading.tasks():
-        row, run = grading.graded[-1], task.load()
-        home = home_of(run.source, inputs)
-        entry = Entry(
-            row.case.name,
-            run.id,
-            run.arm,
-            run.source,
-            home,
-            by_name(task.grader.case),
-            partial(_same, task),
-            row.prompt,
-        )
-        entry.problem = ending_problem(run.source, run.ending, run.transcript.ending_detail)
-        entries.append(entry)
+    entries = [_entry(task, grading.graded[-1], inputs) for task in grading.tasks()]
     return _material(", ".join(map(str, inputs)), entries, grading.warnings, options.get("columns"))
+
+
+def _entry(task: GradingTask, row: GradedRow, inputs: Sequence[Path]) -> Entry:
+    run, graders = task.load(), by_name(task.grader.case)
+    home, problem = home_of(run.source, inputs), ending_problem(run.source, run.ending, run.transcript.ending_detail)
+    return Entry(row.case.name, run.id, run.arm, run.source, home, graders, lambda: task, row.prompt, problem=problem)
 
 
 def from_result(saved: SavedResult, graders: Sequence[Path], options: Mapping[str, Any]) -> Material:
@@ -130,7 +121,3 @@ class _ResultRows:
 def _material(title: str, entries: list[Entry], warnings: list[str], columns: Mapping[str, str] | None) -> Material:
     homes = {home_key(entry.home): entry.home for entry in entries}
     return Material(title, entries, warnings, [*homes.values()], columns=columns)
-
-
-def _same(task: GradingTask) -> GradingTask:
-    return task

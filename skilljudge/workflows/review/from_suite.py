@@ -76,10 +76,9 @@ def _graded_entries(
         for run in graded.runs:
             task = found.get((case.name, run.arm, run.id))
             source = _source(task) if task else saved.locate(run.source)
-            entries.append(
-                entry := saved.entry(graded, run, source, case, graders, partial(_read, grader, source, task))
-            )
+            entry = saved.entry(graded, run, source, case, graders, partial(_read, grader, source, task))
             take_verdicts(entry, graded, run, hashes)
+            entries.append(entry)
     return entries
 
 

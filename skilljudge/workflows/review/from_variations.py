@@ -51,7 +51,7 @@ def _with_variations(home: Home, using: Sequence[Path], warnings: list[str]) -> 
                 yield GraderUnderTest(home, grader, ()), labels
     elif is_file(variations_path(labels := labels_path(home))):
         try:
-            yield from ((subject, labels) for subject in find_graders(labels, None, (), (), (), LoadLog(), using))
+            yield from ((subject, labels) for subject in find_graders(labels, None, {"using": using}, LoadLog()))
         except LoadError as error:
             warnings.append(f"The near misses in {variations_path(labels)} are left out. {error}")
 

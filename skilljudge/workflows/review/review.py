@@ -12,9 +12,8 @@ from skilljudge.workflows.review.answers import Answers
 from skilljudge.workflows.review.entry import Entry, Material
 from skilljudge.workflows.review.from_variations import variation_entries
 from skilljudge.workflows.review.inputs import find_material
-from skilljudge.workflows.review.notes import listed_notes
 from skilljudge.workflows.review.options import ReviewOptions
-from skilljudge.workflows.review.sampling import Sample
+from skilljudge.workflows.review.order import Sample
 from skilljudge.workflows.review.session import ReviewSession
 from skilljudge.workflows.review.verdicts import add_missing_verdicts, judge_options
 from skilljudge.workflows.review.views import ListedNote
@@ -53,7 +52,7 @@ def list_notes(
 ) -> list[ListedNote]:
     """Every note of a suite or of rows. A suite's runs are not needed for that."""
     material = find_material(paths, graders, options, needs_runs=False)
-    return listed_notes(Answers(material.homes, material.entries, material.columns), {})
+    return Answers(material.homes, material.entries, material.columns).notes({})
 
 
 def _sample(material: Material, options: Mapping[str, Any]) -> Sample | None:

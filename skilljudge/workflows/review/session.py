@@ -6,23 +6,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import chain
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from skilljudge.errors import UsageError
 from skilljudge.masking import MASKED_NOTICE
 from skilljudge.runs.run import Run
 from skilljudge.suites.examples.example import Label
-from skilljudge.suites.examples.stored_label import WHOLE_RUN, StoredLabel
-from skilljudge.workflows.review.answers import Answers, remove
+from skilljudge.suites.examples.stored_label import WHOLE_RUN, Answer, StoredLabel
+from skilljudge.workflows.review.answers import LABEL_OF_MARK, Answers, as_note, remove
 from skilljudge.workflows.review.entry import Entry, MissingRunError, ending_problem
-from skilljudge.workflows.review.notes import LABEL_OF_MARK, as_note, listed_notes
-from skilljudge.workflows.review.order import most_useful_first
+from skilljudge.workflows.review.order import Sample, most_useful_first
 from skilljudge.workflows.review.questions import question_from_result, question_of
-from skilljudge.workflows.review.sampling import Sample
 from skilljudge.workflows.review.verdicts import add_missing_verdicts, why_no_verdict
 from skilljudge.workflows.review.views import (
     Agreement,
-    Answer,
     GraderQuestion,
     ListedNote,
     Mark,
@@ -31,11 +28,6 @@ from skilljudge.workflows.review.views import (
 )
 
 _RUNS_KEPT = 8
-
-
-class _Loaded(NamedTuple):
-    run: Run | None
-    problem: str | None
 
 
 @dataclass(eq=False)
@@ -89,7 +81,7 @@ class ReviewSession:
     def item(self, index: int) -> ReviewItem:
         """The item at this place, from 0. Its run is read now."""
         with self._lock:
-            entry, (run, problem) = self._open(index)
+            entry, run, problem = self._open(index)
             if any(self._label(entry, name) for name in entry.graders):
                 self._add_verdicts([entry])
             questions = tuple(self._question(entry, name, run) for name in entry.graders)
@@ -125,7 +117,7 @@ class ReviewSession:
     ) -> ReviewItem:
         """Save an answer, in place of any earlier one. To add a reason later, give the same answer again with it."""
         with self._lock:
-            entry, (run, problem) = self._open(index)
+            entry, run, problem = self._open(index)
             if grader not in entry.graders:
                 raise UsageError(f"{entry.case_name} has no grader named {grader!r}.")
             if answer not in get_args(Answer):
@@ -138,7 +130,7 @@ class ReviewSession:
     def skip(self, index: int, *, tab: str | None = None) -> ReviewItem:
         """Skip all that is unanswered about a run, as one step. For a case with no grader, that is its mark."""
         with self._lock:
-            entry, (run, _) = self._open(index)
+            entry, run, _ = self._open(index)
             if unanswered := [name for name in _asked(entry) if not self._is_answered(entry, name)]:
                 self._steps.append(_Step(index, reverts := [], tab))
                 for name in unanswered:
@@ -148,7 +140,7 @@ class ReviewSession:
     def note(self, index: int, mark: Mark | None, text: str = "", *, tab: str | None = None) -> ReviewItem:
         """Save a mark and a note on the whole run, in place of any earlier ones. With neither, remove them."""
         with self._lock:
-            entry, (run, problem) = self._open(index)
+            entry, run, problem = self._open(index)
             if mark not in (*get_args(Mark), None):
                 raise UsageError(f"A mark is good or bad, not {mark!r}.")
             if run is None:
@@ -173,7 +165,7 @@ class ReviewSession:
             index, reverts = step.index, step.reverts
             outcomes = [revert() for revert in reversed(reverts)]
             self._steps.remove(step)
-            entry, _ = self._open(index)
+            entry, _, _ = self._open(index)
             if False in outcomes:
                 raise UsageError(f"The label of {entry.case_name} was changed elsewhere since, so it is left as it is.")
             return index
@@ -205,13 +197,12 @@ class ReviewSession:
                 notes=notes,
                 agreement=tuple(_agreement(name, pairs[name]) for name in sorted(pairs)),
                 disagreements=tuple(sorted(disagreements)),
-                can_undo=bool(self._steps),
             )
 
     def notes(self) -> list[ListedNote]:
         """Every note of the suite or the rows, by case."""
         with self._lock:
-            return listed_notes(self._answers, self._places)
+            return self._answers.notes(self._places)
 
     def saved(self) -> list[StoredLabel]:
         """The labels, skips and notes that have been added or changed since the review began."""
@@ -239,13 +230,14 @@ class ReviewSession:
             raise UsageError(f"There is no item {index}. They go from 0 to {len(self) - 1}.")
         return index
 
-    def _open(self, index: int) -> tuple[Entry, _Loaded]:
+    def _open(self, index: int) -> tuple[Entry, Run | None, str | None]:
+        """The entry, its run if that can be read, and why it cannot be labelled, if so."""
         entry = self._entries[self._checked(index)]
-        loaded = self._load(entry)
-        self._answers.refresh(entry, loaded.run)
+        run, problem = self._load(entry)
+        self._answers.refresh(entry, run)
         for name in entry.graders:
             self._remember_if_shown(entry, name)
-        return entry, loaded
+        return entry, run, problem
 
     def _remember_if_shown(self, entry: Entry, grader: str) -> None:
         """A label from an earlier sitting counts too, even one that this sample asks for again."""
@@ -343,12 +335,12 @@ def _asked(entry: Entry) -> Sequence[str | None]:
     return [*entry.graders] or [WHOLE_RUN]
 
 
-def _load(entry: Entry) -> _Loaded:
+def _load(entry: Entry) -> tuple[Run | None, str | None]:
     try:
         run = entry.load()
     except MissingRunError as error:
-        return _Loaded(None, str(error))
-    return _Loaded(run, ending_problem(entry.source, run.ending, run.transcript.ending_detail) or entry.problem)
+        return None, str(error)
+    return run, ending_problem(entry.source, run.ending, run.transcript.ending_detail) or entry.problem
 
 
 def _agreement(grader: str, pairs: Counter[tuple[str, str | None]]) -> Agreement:

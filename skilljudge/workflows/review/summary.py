@@ -1,6 +1,5 @@
 """What `review` prints: how far it came, or the notes."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 from skilljudge.engine.correction import UNREADABLE_LABELS
@@ -8,10 +7,10 @@ from skilljudge.engine.results.corrected import CorrectedRate, NotCounted
 from skilljudge.errors import LoadError
 from skilljudge.models import PathText, Record, SharedRecord, Text, optional
 from skilljudge.suites.examples.stored_label import WHOLE_RUN
+from skilljudge.workflows.review.answers import as_note
 from skilljudge.workflows.review.corrected import correction_of
-from skilljudge.workflows.review.notes import as_note
 from skilljudge.workflows.review.review import Review
-from skilljudge.workflows.review.views import Agreement, ListedNote, Mark
+from skilljudge.workflows.review.views import Agreement, ListedNote
 
 
 class Saved(Record):
@@ -67,20 +66,9 @@ class ReviewSummary(SharedRecord):
         )
 
 
-class ShownNote(Record):
-    case: Text
-    run: Text
-    mark: Mark | None
-    text: Text
-
-
 class NoteList(SharedRecord):
     """The notes of a suite, or of rows."""
 
     schema_version: Literal[1] = 1
     kind: Literal["notes"] = "notes"
-    notes: tuple[ShownNote, ...]
-
-    @classmethod
-    def from_listed(cls, notes: Iterable[ListedNote]) -> "NoteList":
-        return cls(notes=tuple(ShownNote.model_validate(note, from_attributes=True) for note in notes))
+    notes: tuple[ListedNote, ...]

@@ -36,7 +36,8 @@ def add_missing_verdicts(entries: Iterable[Entry], options: Mapping[str, Any]) -
         entry.problem = ending_problem(entry.source, result.ending, result.ending_detail)
         for verdict in result.verdicts:
             # An error in the result says more than that the cache has no vote.
-            if verdict.outcome in ("pass", "fail") or _says_nothing(entry, verdict.grader):
+            saved = entry.verdicts.get(verdict.grader)
+            if verdict.outcome in ("pass", "fail") or saved is None or saved.outcome == "skipped":
                 entry.verdicts[verdict.grader] = verdict
     return JudgeReport([*job.usage.warnings], job.tally)
 
@@ -50,11 +51,6 @@ def why_no_verdict(entry: Entry, grader: str) -> str | None:
     if verdict and verdict.cause == "cache_miss":
         return f"{changed}The cache has no vote on this run. {option('buy_votes', True)} asks the judge."
     return changed + (verdict.explanation if verdict and verdict.explanation else "It has no verdict on this run.")
-
-
-def _says_nothing(entry: Entry, grader: str) -> bool:
-    verdict = entry.verdicts.get(grader)
-    return verdict is None or verdict.outcome == "skipped"
 
 
 def _task_for_missing(entry: Entry) -> GradingTask | None:

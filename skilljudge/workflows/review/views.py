@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from skilljudge.graders.verdict import Verdict
+from skilljudge.models import Record, Text
 from skilljudge.runs.run import Arm, Run
+from skilljudge.suites.examples.stored_label import Answer
 from skilljudge.suites.examples.variations import Variation
 
-Answer = Literal["pass", "fail", "skip"]
 Mark = Literal["good", "bad"]
 
 
@@ -32,9 +35,8 @@ class GraderQuestion:
     @property
     def agrees(self) -> bool | None:
         """None unless the person and the grader both said `pass` or `fail`."""
-        return (
-            self.verdict.outcome == self.answer if self.verdict and self.verdict.outcome in ("pass", "fail") else None
-        )
+        outcome = self.verdict and self.verdict.outcome
+        return outcome == self.answer if outcome in ("pass", "fail") else None
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,6 @@ class ReviewProgress:
     agreement: tuple[Agreement, ...]
     disagreements: tuple[tuple[int, str], ...]
     """The item and the grader of each label that differs from the verdict."""
-    can_undo: bool
 
     @property
     def agreed(self) -> int:
@@ -116,13 +117,12 @@ class ReviewProgress:
         return sum(each.compared for each in self.agreement)
 
 
-@dataclass(frozen=True)
-class ListedNote:
+class ListedNote(Record):
     """A note, in the list of them all."""
 
-    case: str
-    run: str
+    case: Text
+    run: Text
     mark: Mark | None
-    text: str
-    index: int | None
+    text: Text
+    index: int | None = Field(default=None, exclude=True)
     """The item that it is about. None if that run is not in this review."""

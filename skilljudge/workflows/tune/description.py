@@ -10,6 +10,7 @@ from skilljudge.engine.job import Job
 from skilljudge.engine.results.about import About
 from skilljudge.engine.results.triggers import QueryResult
 from skilljudge.errors import LoadError, UsageError
+from skilljudge.js.utf16 import to_code_units
 from skilljudge.judges.question import PromptSection
 from skilljudge.suites.editing.descriptions import description_text
 from skilljudge.suites.examples.tuning_record import record_path
@@ -91,10 +92,8 @@ class TunableDescription:
             context=f"{component.name}\n{component.when_to_use}",
         )
         a_kind, use = ("a skill", "load") if component.kind == "skill" else ("a subagent", "delegate to")
-        length = _length(self._file.text)
-        self.instructions = _INSTRUCTIONS.format(
-            a_kind=a_kind, use=use, name=f"this {a_kind[2:]}", limit=self._limit, length=length
-        )
+        name, length = f"this {a_kind[2:]}", _length(self._file.text)
+        self.instructions = _INSTRUCTIONS.format(a_kind=a_kind, use=use, name=name, limit=self._limit, length=length)
 
     def result_fields(self) -> dict[str, Any]:
         """What the result says of how the queries were tried."""
@@ -171,7 +170,7 @@ def _listed(component: Component) -> str:
 
 def _length(text: str) -> int:
     """As JavaScript counts it."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+    return len(to_code_units(text))
 
 
 def _item(query: Query, position: int) -> Item:

@@ -24,8 +24,8 @@ from skilljudge.wording import counted, option
 from skilljudge.workflows.tune.draft_criteria import checked_draft
 from skilljudge.workflows.tune.draft_files import NOT_NATIVE, DraftPaths, apply_draft, draft_paths
 from skilljudge.workflows.tune.draft_notes import case_with_notes, noted_runs, notes_hash
-from skilljudge.workflows.tune.draft_options import DRAFT_NAME, DraftOptions
 from skilljudge.workflows.tune.draft_request import MAX_RUNS_SHOWN, Proposal, draft_task
+from skilljudge.workflows.tune.options import DRAFT_NAME, DraftOptions
 
 
 def draft_rubric(
@@ -119,16 +119,10 @@ def _outcome(written: Written[Proposal] | None, notes: Sequence[DraftNote], path
         return {"outcome": "error", "cause": written.vote.cause, "explanation": f"Nothing was drafted. {why}"}
     checked = checked_draft(written.answer, notes)
     if not checked.kept:
-        why = (
-            "All that the model proposed was dropped."
-            if checked.dropped
-            else f"The model says: {written.answer.explanation}"
-        )
-        return {
-            "outcome": "unchanged",
-            "explanation": f"No criterion came of {count}. {why}",
-            "dropped": checked.dropped,
-        }
+        said = f"The model says: {written.answer.explanation}"
+        why = "All that the model proposed was dropped." if checked.dropped else said
+        explanation = f"No criterion came of {count}. {why}"
+        return {"outcome": "unchanged", "explanation": explanation, "dropped": checked.dropped}
     return {
         "outcome": "drafted",
         "explanation": f"{counted(len(checked.kept), 'criterion', 'criteria')} from {count}.",

@@ -12,7 +12,7 @@ from skilljudge.judges.request import digest
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.runs.run import Run
 from skilljudge.suites.case import Case, SourceLocation
-from skilljudge.suites.examples.example import Example
+from skilljudge.suites.examples.example import UNFINISHED, Example
 from skilljudge.suites.examples.labels import LabelFiles
 from skilljudge.suites.examples.stored_label import WHOLE_RUN, StoredLabel
 from skilljudge.wording import list_names, option
@@ -93,7 +93,7 @@ def _load_run(stored: StoredLabel, case: Case) -> Run:
     example = Example.model_validate({**stored.fields, "id": None, "label": "pass", "place": place})
     setting = replace(case.setting, prompt=example.prompt) if example.prompt else case.setting
     run = example.as_run(case.prompt).within(setting)
-    if run.ending in ("broken", "incomplete", "aborted"):
+    if run.ending in UNFINISHED:
         raise GradingError(run.ending, f"The run is {run.ending}.")
     ANY_RUBRIC.question_builder(run)(ANY_RUBRIC.checklist()[0])  # Raises if no judge could be shown it.
     return run

@@ -5,7 +5,6 @@ import itertools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from skilljudge.engine.job import Job
 from skilljudge.engine.results.about import About
@@ -22,15 +21,17 @@ from skilljudge.runs.transcript import Call
 from skilljudge.runs.workspace.base import MissingOutputError
 from skilljudge.suites.editing.graders import grader_text
 from skilljudge.suites.editing.text import EditableText
+from skilljudge.suites.examples.example import source_of
 from skilljudge.suites.examples.tuning_record import example_keys, holds_several_graders, record_path
 from skilljudge.wording import counted, list_names, option
 from skilljudge.workflows.calibrate.controls import controls_of
 from skilljudge.workflows.calibrate.graders_under_test import (
-    ROW_CRITERION,
     Calibrated,
     Examples,
     GraderUnderTest,
     find_graders,
+    suite_path,
+    uses_row_criteria,
 )
 from skilljudge.workflows.calibrate.trials import Trial, case_grader_for, trials_of
 from skilljudge.workflows.tune.python_grader import PythonGraderText
@@ -59,10 +60,9 @@ _SHORT_TRANSCRIPT = 40
 class TunableGrader:
     """See `Tunable`."""
 
-    def __init__(self, what: Calibrated, examples: Examples | None, job: Job, path: Path | None) -> None:
-        log, options = LoadLog(), job.options
-        selection = options.get("cases", ()), options.get("tags", ()), options.get("graders", ())
-        found = find_graders(what, examples, *selection, log, options.get("using", ()))
+    def __init__(self, what: Calibrated, examples: Examples | None, job: Job) -> None:
+        log = LoadLog()
+        found = find_graders(what, examples, job.options, log)
         log.raise_problems()
         tested = _the_one_to_tune(found)
         assert isinstance(tested.grader, JudgedGrader)
@@ -88,7 +88,7 @@ class TunableGrader:
             target="grader",
             name=name,
             text=text.text,
-            about=About.today(path, tested.tested),
+            about=About.today(suite_path(what), tested.tested),
             case=case.name,
             path=text.path,
             grader_path=case.origin.graders[name].path if text.path else None,
@@ -101,7 +101,8 @@ class TunableGrader:
     def controls(self, items: Sequence[Item]) -> Sequence[Item]:
         controls = []
         for trial in controls_of(self._tested, [self._trials[at] for at in sorted(item.position for item in items)]):
-            name = f"`{trial.control}` (made from {_source(trial) or trial.example.id or trial.example.fingerprint})"
+            example = trial.example
+            name = f"`{trial.control}` (made from {source_of(example) or example.id or example.fingerprint})"
             controls.append(Item(name, "fail", name, (), position=len(self._trials)))
             self._trials.append(trial)
         return controls
@@ -133,7 +134,7 @@ class TunableGrader:
 
 
 def _the_one_to_tune(found: Sequence[GraderUnderTest]) -> GraderUnderTest:
-    judged = [each for each in found if isinstance(each.grader, JudgedGrader) and each.grader.body_field == "criteria"]
+    judged = [each for each in found if isinstance(each.grader, JudgedGrader)]
     if not found:
         raise UsageError(
             "There is no grader to tune yet. Write one, or take notes with `skilljudge review` and have "
@@ -156,7 +157,7 @@ def _the_one_to_tune(found: Sequence[GraderUnderTest]) -> GraderUnderTest:
             )
         raise UsageError(f"One grader is tuned at a time, and there are {len(labelled)}: {names}. {fix}")
     [tested] = labelled
-    if getattr(tested.grader, "criteria", None) == ROW_CRITERION or tested.replaces_its_criteria:
+    if uses_row_criteria(tested.grader) or tested.replaces_its_criteria:
         raise UsageError(
             "These examples are each judged by their own criteria, so they share no text to tune. "
             f"Name a grader's file, and give it examples that have no `criterion` with {option('examples')}."
@@ -201,7 +202,7 @@ def _item(trial: Trial, position: int, fingerprint_by_id: Mapping[str, str]) -> 
         texts=tuple(dict.fromkeys(filter(None, texts))),
         groups=(*example_keys(None, edited), *keys, _transcript_key(trial), *_wording_keys(work)),
         why=example.why,
-        source=_source(trial),
+        source=source_of(trial.example),
         position=position,
     )
 
@@ -239,8 +240,3 @@ def _what_the_judge_sees(trial: Trial) -> tuple[list[PromptSection], list[Prompt
             continue
     background = dict.fromkeys(section for question in questions for section in question.background)
     return [*background], [*dict.fromkeys(section for question in questions for section in question.work)]
-
-
-def _source(trial: Trial) -> str | None:
-    place = trial.example.place
-    return f"{place.path}:{place.line}" if place else None

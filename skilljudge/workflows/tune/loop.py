@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skilljudge.engine.job import Job
-from skilljudge.engine.results.tuning import DropReason, TuneResult, TuneRound, WorkingScore
+from skilljudge.engine.results.tuning import TuneResult, TuneRound, WorkingScore
 from skilljudge.errors import GradingError
 from skilljudge.judges.vote import CANNOT_TELL
 from skilljudge.wording import counted, list_names
@@ -98,8 +98,8 @@ class TuningLoop:
             dropped = sum(each.dropped is not None for each in self._rounds)
             others = f" {dropped} of {counted(len(self._rounds), 'rewrite')} had to be dropped." if dropped else ""
             return _unchanged(f"No usable rewrite did better than the original on the working examples.{others}")
-        self._rounds[best.round] = self._rounds[best.round].model_copy(update={"chosen": True})
-        return self._test_on_held_out(best.text)
+        self._record(best.round, chosen=True)
+        return self._test_on_held_out(best.round)
 
     def _try(self, text: str, explanation: str, original: _Candidate) -> _Candidate | None:
         """Add a round for the rewrite, and measure it if it may be."""
@@ -107,21 +107,20 @@ class TuningLoop:
         self._rounds.append(TuneRound(text=text, explanation=explanation))
         text = self._rounds[number].text
         if text.split() == self.original.text.split() or any(text == each.text for each in self._rounds[:number]):
-            self._drop(number, "repeats", "It repeats an earlier text.")
+            self._record(number, dropped="repeats", dropped_because="It repeats an earlier text.")
         elif problem := self.tunable.load_problem(text):
-            self._drop(number, "does_not_load", f"It does not load: {problem}")
+            self._record(number, dropped="does_not_load", dropped_because=f"It does not load: {problem}")
         elif not self._drop_if_it_quotes(number, self.split.working):
             candidate = self._candidate(text, number)
-            self._rounds[number] = self._rounds[number].model_copy(update={"working": self._score(candidate)})
+            self._record(number, working=self._score(candidate))
             if candidate.right > original.right:  # Any other loses anyway, so its controls are not paid for.
                 self._drop_if_lenient(number, self.split.working, original.measured, candidate.measured)
             return candidate
         return None
 
-    def _test_on_held_out(self, text: str) -> dict[str, Any]:
+    def _test_on_held_out(self, number: int) -> dict[str, Any]:
         """These examples can only reject the winner. Trying the runner-up next would make them part of the choice."""
-        items = self.split.held_out
-        number = next(number for number, each in enumerate(self._rounds) if each.chosen)
+        items, text = self.split.held_out, self._rounds[number].text
         if not self._drop_if_it_quotes(number, items):
             before, after = self._measure(self.original.text, items), self._measure(text, items)
             comparison = comparison_hash(self.original.text, text)
@@ -135,7 +134,7 @@ class TuningLoop:
     def _drop_if_it_quotes(self, number: int, items: Sequence[Item]) -> bool:
         allowed = f"{self.original.text}\n{self.original.context}"
         if item := quoted_item(self._rounds[number].text, allowed, items):
-            self._drop(number, "quotes_examples", f"It quotes the example {_name(item)}.")
+            self._record(number, dropped="quotes_examples", dropped_because=f"It quotes the example {_name(item)}.")
         return item is not None
 
     def _drop_if_lenient(
@@ -156,7 +155,7 @@ class TuningLoop:
             confirmed = self._passed(text, [each for each in passed if each not in passed_before], fresh=True)
         if confirmed:
             because = f"It passes {kind} {_name(confirmed[0])}, which the original fails. A second try confirmed it."
-            self._drop(number, "passes_bad_example", because)
+            self._record(number, dropped="passes_bad_example", dropped_because=because)
         return bool(confirmed)
 
     def _estimate(self, rewrite: Rewriter, rounds: int) -> dict[str, Any]:
@@ -213,8 +212,8 @@ class TuningLoop:
     def _score(self, candidate: _Candidate) -> WorkingScore:
         return WorkingScore(right=candidate.right, total=len(self.split.working))
 
-    def _drop(self, number: int, reason: DropReason, because: str) -> None:
-        self._rounds[number] = self._rounds[number].model_copy(update={"dropped": reason, "dropped_because": because})
+    def _record(self, number: int, **fields: object) -> None:
+        self._rounds[number] = self._rounds[number].model_copy(update=fields)
 
 
 def _unchanged(explanation: str) -> dict[str, Any]:

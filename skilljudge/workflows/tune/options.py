@@ -1,4 +1,4 @@
-"""The keyword arguments of `tune`."""
+"""The keyword arguments of `tune` and `draft_rubric`."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -6,10 +6,11 @@ from typing import Annotated
 from skilljudge.engine.options import CASES, PROGRESS, TAGS, Progress
 from skilljudge.files import StrPath
 from skilljudge.judges.options import JudgeOptions, WriterOptions
-from skilljudge.options import Option, count_up_to
+from skilljudge.options import Option, Rule, count_up_to
 from skilljudge.workflows.triggers.options import QueryOptions
 
 ROUNDS = Option("the most rewrites to try", "N", 3, count_up_to(20))
+DRAFT_NAME = Option("the new grader's name", "NAME", "from-notes", Rule("text", lambda name: isinstance(name, str)))
 
 
 class TuneOptions(JudgeOptions, WriterOptions, QueryOptions, total=False):
@@ -23,4 +24,14 @@ class TuneOptions(JudgeOptions, WriterOptions, QueryOptions, total=False):
     ]
     rounds: Annotated[int, ROUNDS]
     apply: Annotated[bool, Option("write the rewrite to its file, if it is `improved` or `promising`")]
+    progress: Annotated[Progress | None, PROGRESS]
+
+
+class DraftOptions(JudgeOptions, WriterOptions, total=False):
+    """The keyword arguments of `draft_rubric`."""
+
+    cases: Annotated[Sequence[str], CASES]
+    tags: Annotated[Sequence[str], TAGS]
+    grader: Annotated[str, DRAFT_NAME]
+    apply: Annotated[bool, Option("add the rubric and its examples to the case")]
     progress: Annotated[Progress | None, PROGRESS]

@@ -114,10 +114,8 @@ def _assign(groups: Sequence[Group], earlier: Sides) -> tuple[list[Group], list[
                 side = not side
             is_held_out[number] = side
             counts.update((side, item.label) for item in group)
-    return (
-        [group for number, group in enumerate(groups) if not is_held_out[number]],
-        [group for number, group in enumerate(groups) if is_held_out[number]],
-    )
+    working = [group for number, group in enumerate(groups) if not is_held_out[number]]
+    return working, [group for number, group in enumerate(groups) if is_held_out[number]]
 
 
 def _related(items: Sequence[Item]) -> list[Group]:

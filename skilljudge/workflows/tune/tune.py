@@ -1,8 +1,6 @@
 """`tune`: rewrite a grader's text or a description, and test the rewrite on examples that were held out."""
 
 import functools
-import os
-from pathlib import Path
 from typing import Unpack
 
 from skilljudge.engine.engine import Engine, start_job
@@ -10,13 +8,12 @@ from skilljudge.engine.job import Job
 from skilljudge.engine.results.tuning import TuneResult
 from skilljudge.errors import UsageError
 from skilljudge.suites.formats.trigger_sets.loading import TriggerSet
-from skilljudge.suites.suite import Suite
 from skilljudge.wording import option
 from skilljudge.workflows.calibrate.graders_under_test import Calibrated, Examples
 from skilljudge.workflows.triggers.options import QueryOptions
 from skilljudge.workflows.tune.apply import apply_if_offered, apply_rewrite, read_if_saved, require_a_file
 from skilljudge.workflows.tune.description import TunableDescription
-from skilljudge.workflows.tune.description_target import set_to_tune
+from skilljudge.workflows.tune.description_queries import set_to_tune
 from skilljudge.workflows.tune.grader import TunableGrader
 from skilljudge.workflows.tune.loop import TuningLoop
 from skilljudge.workflows.tune.options import ROUNDS, TuneOptions
@@ -93,7 +90,6 @@ def _tunable(what: Calibrated | TriggerSet, examples: Examples | None, job: Job)
     assert not isinstance(what, TriggerSet)
     if given := [name for name in QueryOptions.__annotations__ if job.options.get(name)]:
         raise UsageError(f"{option(given[0])} is for tuning a description on a trigger set, so leave it out.")
-    path = what.path if isinstance(what, Suite) else Path(what) if isinstance(what, str | os.PathLike) else None
     if not job.settings.is_on:
         raise UsageError(f"Tuning a grader needs its judge, so drop {option('judge', False)}.")
-    return TunableGrader(what, examples, job, path)
+    return TunableGrader(what, examples, job)

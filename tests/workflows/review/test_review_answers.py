@@ -160,7 +160,7 @@ def test_a_new_sitting_goes_on_at_the_first_unanswered_question_with_the_agreeme
     assert [item.run_id for item in items(session)] == ["2", "3", "1"]
     assert (session.next_unanswered(), session.next_unanswered(1), session.next_unanswered(2)) == (1, 2, 1)
     progress = session.progress()
-    assert (progress.runs_done, progress.labelled, progress.questions, progress.can_undo) == (1, 3, 6, False)
+    assert (progress.runs_done, progress.labelled, progress.questions) == (1, 3, 6)
     assert [(a.grader, a.agreed, a.false_passes, a.false_fails) for a in progress.agreement] == [
         ("greets", 0, 1, 1),
         ("short", 1, 0, 0),

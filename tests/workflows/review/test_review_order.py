@@ -8,7 +8,7 @@ import pytest
 import skilljudge as sj
 from skilljudge.suites.examples.labels import list_labels
 from skilljudge.testing import ScriptedJudge
-from skilljudge.workflows.review.sampling import Sample
+from skilljudge.workflows.review.order import Sample
 from tests.support.build import grader_file, stream, write_case, write_files
 from tests.support.reviewing import GREETS, KIND, RUNS, answered, items, question, review, suite_with_runs
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import skilljudge as sj
+from skilljudge.suites.examples.labels import list_labels
 from skilljudge.testing import ScriptedJudge
 from skilljudge.workflows.label.store import WHOLE_RUN, LabelStore
 from tests.support.build import call, stream, write_case, write_files
@@ -86,7 +87,7 @@ def test_applying_adds_a_rubric_whose_examples_keep_their_labellers_and_outlive_
     before = files()
     assert draft(apply=True).applied
     assert before.items() <= files().items()
-    examples = LabelStore().labels(sj.load_suite("evals").cases[0])
+    examples = [each for each in list_labels(sj.load_suite("evals")) if each.grader]
     assert [(e.label, e.labelled_by, e.why, e.random_sample) for e in examples] == [
         (mark, by, why, None) for _, mark, why, by in NOTED[:3]
     ]
@@ -195,7 +196,7 @@ def test_notes_and_runs_reach_the_model_only_inside_fences(pending):
 
 
 def test_a_note_whose_run_is_gone_still_counts_but_is_no_example(noted):
-    shutil.rmtree(NOTES.parent / LabelStore().notes(sj.load_suite("evals").cases[0])[1].fields["run"])
+    shutil.rmtree(NOTES.parent / list_labels(sj.load_suite("evals"))[1].fields["run"])
     result = draft(apply=True)
     assert (result.criteria[0].notes, [note.is_example for note in result.notes]) == ((2,), [True, False, True, False])
     assert "is no example" in result.warnings[0]

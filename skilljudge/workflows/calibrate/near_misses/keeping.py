@@ -7,6 +7,7 @@ from typing import Any
 from skilljudge.files import relative_path
 from skilljudge.graders.judged.rubric_files import SHIPPED
 from skilljudge.graders.verdict import Verdict
+from skilljudge.suites.examples.example import folder_of
 from skilljudge.suites.examples.row_example import RowExample
 from skilljudge.suites.examples.variations import KeptVariation, keep_variations
 from skilljudge.workflows.calibrate.graders_under_test import GraderUnderTest
@@ -43,9 +44,7 @@ def _example_keys(made: Made, folder: Path) -> dict[str, Any]:
     source = made.trial.example
     keys = source.evidence
     if source.run:
-        keys["run"] = relative_path(
-            (source.place.path.parent if source.place else Path()) / source.run, folder
-        ).as_posix()
+        keys["run"] = relative_path(folder_of(source) / source.run, folder).as_posix()
     files = {path: text for path, text in made.texts.items() if path is not None}
     if "run" in keys or "messages" in keys or not files.keys() <= keys.get("files", {}).keys():
         return keys | {"edits": [edit.model_dump() for edit in made.variation.edits]}

@@ -71,11 +71,8 @@ def orders_for(trials: Sequence[Trial], near_misses: int) -> list[Order]:
     breaking: list[Order] = []
     rewording: list[Order] = []
     for trial in filter(_may_be_a_source, trials):
-        own = [
-            order
-            for criterion in cast("JudgedGrader", trial.grader).checklist()
-            if (order := _with_texts(Order(trial, criterion, {})))
-        ]
+        criteria = cast("JudgedGrader", trial.grader).checklist()
+        own = [order for criterion in criteria if (order := _with_texts(Order(trial, criterion, {})))]
         breaking += own
         rewording += filter(None, [_with_texts(Order(trial, None, {}))] if own else [])
     return [*_spread(breaking, near_misses), *_spread(rewording, math.ceil(near_misses / 2))]
