@@ -25,14 +25,13 @@ def add_arguments(parser: Parser) -> None:
 def run(flags: Flags) -> int:
     from skilljudge.cli.output import deliver
     from skilljudge.cli.progress import showing_progress
-    from skilljudge.suites.loading import read_suite
-    from skilljudge.workflows.replay.replay import Replay, replay_on_every_core
+    from skilljudge.workflows.replay.replay import Replay, read_suite_and_runs, replay_on_every_core
 
     _refuse_results(flags["runs"])
-    suite = read_suite(flags["suite"], flags.get("skill"))
+    suite, runs = read_suite_and_runs(flags["suite"], flags["runs"] or None, flags.get("skill"))
     if suite.problems and not suite.cases:
         raise LoadError([*suite.warnings, *suite.problems])
-    runs, options = flags["runs"] or None, options_for(ReplayOptions, flags)
+    options = options_for(ReplayOptions, flags)
     if "show_request" in flags:
         from skilljudge.workflows.replay.preview import preview_request
 

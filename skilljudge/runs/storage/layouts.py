@@ -19,6 +19,8 @@ from skilljudge.runs.workspace.manifest import MANIFEST_FILE, WORKSPACE_FOLDER
 NATIVE_RESULT = "aggregate-result.json"
 TRIGGERS_PREFIX = "triggers-"
 """Keeps the runs of a trigger set apart from those of a suite in the same folder."""
+MEASUREMENT_FILE = ".measurement"
+"""The settings of a folder of trigger runs. Not `*.json`, so that nothing takes it for a transcript or a result."""
 TUNING_ENDING = ".tuning"
 """Not `.json`, which would be taken for a run, a suite or rows in the folders where `tune` keeps its record."""
 LABELS_ENDING = ".labels.jsonl"

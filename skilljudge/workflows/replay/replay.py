@@ -1,5 +1,6 @@
 """`replay`: grade a suite's saved runs."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,16 +17,17 @@ from skilljudge.engine.results.replay import CaseResult, ReplayResult
 from skilljudge.engine.scoring import overall
 from skilljudge.engine.tasks import GradingTask
 from skilljudge.engine.validity.check import ComponentCache, Provenance, Validity
-from skilljudge.errors import GradingError, UsageError
+from skilljudge.errors import GradingError, LoadError, UsageError
 from skilljudge.files import StrPath
 from skilljudge.judges.options import JudgeSettings
 from skilljudge.models import Outcome
+from skilljudge.parsing.disk import is_file
 from skilljudge.parsing.validation import suggestion
 from skilljudge.runs.run import Run
-from skilljudge.runs.storage.layouts import newest_results
+from skilljudge.runs.storage.layouts import MEASUREMENT_FILE, newest_results
 from skilljudge.runs.storage.saved import SavedRun
 from skilljudge.suites.case import TRIGGER_TAGS, Case
-from skilljudge.suites.loading import load_suite
+from skilljudge.suites.loading import read_suite
 from skilljudge.suites.suite import Suite
 from skilljudge.wording import counted
 from skilljudge.workflows.replay.matching import match_runs
@@ -96,7 +98,9 @@ class Replay:
         """`subject` replaces the suite's own. `keep_unselected` also grades the other cases that have runs."""
         if not isinstance(suite, Suite | str | os.PathLike):
             raise UsageError("replay takes a Suite or its path. For cases built in Python, pass Suite([case, ...]).")
-        whole = suite if isinstance(suite, Suite) else load_suite(suite)
+        whole, runs = (suite, runs) if isinstance(suite, Suite) else read_suite_and_runs(Path(suite), runs)
+        if whole.problems and not isinstance(suite, Suite):
+            raise LoadError(whole.problems)
         chosen = whole.select(options.get("cases", ()), options.get("tags", ()))
         warnings = [str(warning) for warning in whole.warnings]
         source = _source(whole, runs)
@@ -168,6 +172,22 @@ class Replay:
         return with_corrected_rates(result, self.suite.cases, self.runs_by_case)
 
 
+def read_suite_and_runs(path: Path, runs: Runs | None, skill: str | None = None) -> tuple[Suite, Runs | None]:
+    """The suite at the path. For trigger sets that were measured together, it depends on which runs are graded."""
+    if isinstance(runs, Mapping):
+        return read_suite(path, skill), runs
+    roots = None if runs is None else _paths(runs)
+    if roots is not None and not any(is_file(root / MEASUREMENT_FILE) for root in roots):
+        return read_suite(path, skill), roots
+    with contextlib.suppress(LoadError, UsageError):  # A folder of several sets is no suite by itself.
+        suite = read_suite(path, skill)
+        if roots is None and not (suite.cases and _is_of_triggers(suite)):
+            return suite, None
+    from skilljudge.workflows.triggers.replaying import measured_together
+
+    return measured_together(path, roots or [], skill) or (read_suite(path, skill), roots)
+
+
 def suite_threshold(options: Mapping[str, Any]) -> float:
     """The threshold of a case that has none of its own."""
     threshold: float = options.get("threshold", options.get("default_threshold", 1))
@@ -184,10 +204,16 @@ def _source(whole: Suite, runs: Runs | None) -> _Source:
     if runs is None:
         if whole.directory is None:
             raise UsageError("This suite has no results folder. Say which runs to grade.")
-        runs = newest_results(
-            whole.directory, of_triggers=all({*TRIGGER_TAGS.values()} & {*case.tags} for case in whole.cases)
-        )
+        runs = newest_results(whole.directory, of_triggers=_is_of_triggers(whole))
+    return _paths(runs)
+
+
+def _paths(runs: StrPath | Iterable[StrPath]) -> list[Path]:
     return [Path(runs)] if isinstance(runs, str | os.PathLike) else [Path(root) for root in runs]
+
+
+def _is_of_triggers(suite: Suite) -> bool:
+    return all({*TRIGGER_TAGS.values()} & {*case.tags} for case in suite.cases)
 
 
 def _find(whole: Suite, chosen: Suite, source: _Source, warnings: list[str]) -> _Found:

@@ -8,7 +8,7 @@ from typing import Literal
 from skilljudge.errors import LoadError, UsageError
 from skilljudge.files import write_atomically
 from skilljudge.models import Record, Text, optional
-from skilljudge.runs.storage.layouts import newest_results
+from skilljudge.runs.storage.layouts import MEASUREMENT_FILE, newest_results
 from skilljudge.runs.storage.record import RunRecord
 from skilljudge.runs.storage.saved import ARMS, RECORD_FILE
 from skilljudge.suites.formats.trigger_sets.queries import Query
@@ -18,8 +18,6 @@ from skilljudge.wording import option
 from skilljudge.workflows.triggers.options import DEFAULT_MAX_TURNS, TriggerOptions
 from skilljudge.workflows.triggers.workspaces import Workspaces
 
-_SETTINGS_FILE = ".measurement"
-"""Not `*.json`, so that nothing takes it for a transcript or for the result beside it."""
 NOT_REPLAYABLE = "The skill fired by a Read or under its frontmatter's name, which only `triggers` can tell."
 
 
@@ -33,6 +31,8 @@ class MeasurementSettings(Record):
     """For each query's name, the skills that it is about. The name changes with the query's text."""
     setups: dict[Text, str] | None = optional()
     """For each query that has its own files or model, a hash of them."""
+    sets: list[Text] | None = optional()
+    """If several sets were measured together, their paths from the folder that holds the default `results/`."""
 
     @classmethod
     def from_options(
@@ -48,10 +48,10 @@ class MeasurementSettings(Record):
     @classmethod
     def in_folder(cls, folder: Path) -> "MeasurementSettings | None":
         """None for a folder from a release that did not record them."""
-        return cls.read(folder / _SETTINGS_FILE) if (folder / _SETTINGS_FILE).exists() else None
+        return cls.read(folder / MEASUREMENT_FILE) if (folder / MEASUREMENT_FILE).exists() else None
 
     def save(self, folder: Path) -> None:
-        write_atomically(folder / _SETTINGS_FILE, self.model_dump_json(indent=2) + "\n")
+        write_atomically(folder / MEASUREMENT_FILE, self.model_dump_json(indent=2) + "\n")
 
 
 def newest_measurement(directory: Path) -> Path:

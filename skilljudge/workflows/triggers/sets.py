@@ -35,6 +35,11 @@ class TriggerSets:
     warnings: Sequence[str]
 
     @property
+    def places(self) -> list[str] | None:
+        """Each set's path from `directory`, if there are several."""
+        return [place_in(self.directory, part) for part in self.parts] if len(self.parts) > 1 else None
+
+    @property
     def queries(self) -> list[Query]:
         return [query for part in self.parts for query in part.queries]
 
@@ -43,12 +48,12 @@ def load_sets(given: GivenSets, subject: StrPath | None, skill: str | None) -> T
     """Raises LoadError or UsageError, before anything is paid for, if any of the sets cannot be tried."""
     left_out: list[LeftOut] = []
     listed = [given] if isinstance(given, TriggerSet | str | os.PathLike) else given
-    found = [each for one in listed for each in _sets_at(one, left_out)]
+    found = [each for one in listed for each in sets_at(one, left_out)]
     sets = list({each.path.resolve(): each for each in found}.values())
     if not sets:
         raise UsageError("Give at least one trigger set.")
     if skill and len(sets) > 1:
-        sets = _about(skill, sets, subject)
+        sets = about_skill(skill, sets, subject)
     if problems := [problem for each in sets for problem in each.problems]:
         raise LoadError(problems)
     warnings = [*map(str, left_out), *(str(warning) for each in sets for warning in each.warnings)]
@@ -57,7 +62,7 @@ def load_sets(given: GivenSets, subject: StrPath | None, skill: str | None) -> T
     shared = subject_for(sets[0], subject) if subject else _shared_subject(sets)
     folder = shared if manifest_of(shared) and not subject else _common_folder(sets)
     directory = read_plugin(folder, LoadLog()).evals if manifest_of(folder) else folder
-    return TriggerSets([_moved(each, directory) for each in sets], folder, directory, shared, warnings)
+    return TriggerSets([seen_from(directory, each) for each in sets], folder, directory, shared, warnings)
 
 
 def subject_for(loaded: TriggerSet, given: StrPath | None) -> Path:
@@ -70,7 +75,7 @@ def subject_for(loaded: TriggerSet, given: StrPath | None) -> Path:
     return subject
 
 
-def _sets_at(given: TriggerSet | StrPath, left_out: list[LeftOut]) -> list[TriggerSet]:
+def sets_at(given: TriggerSet | StrPath, left_out: list[LeftOut]) -> list[TriggerSet]:
     if isinstance(given, TriggerSet):
         return [given]
     if not is_folder(given):
@@ -88,7 +93,7 @@ def _sets_at(given: TriggerSet | StrPath, left_out: list[LeftOut]) -> list[Trigg
     return [each for each in sets if each.path not in copies] or [load_triggers(given)]
 
 
-def _about(skill: str, sets: list[TriggerSet], subject: StrPath | None) -> list[TriggerSet]:
+def about_skill(skill: str, sets: list[TriggerSet], subject: StrPath | None) -> list[TriggerSet]:
     """The sets that name the skill, and those that name none."""
 
     def is_about(each: TriggerSet) -> bool:
@@ -123,13 +128,17 @@ def _common_folder(sets: Sequence[TriggerSet]) -> Path:
     return Path(common) if sets[0].path.is_absolute() else Path(os.path.relpath(common))
 
 
-def _moved(part: TriggerSet, directory: Path) -> TriggerSet:
+def place_in(directory: Path, part: TriggerSet) -> str:
+    return Path(os.path.relpath(part.path.resolve(), directory.resolve())).as_posix()
+
+
+def seen_from(directory: Path, part: TriggerSet) -> TriggerSet:
     """The set as seen from the shared folder. Two sets may hold the same query, so each name depends on its set."""
-    home, place = part.path.parent.resolve(), Path(os.path.relpath(part.path.resolve(), directory.resolve()))
+    home, place = part.path.parent.resolve(), place_in(directory, part)
     queries = [
         replace(
             query,
-            name=query_name(query.query, f"{place.as_posix()}\n{query.name}"),
+            name=query_name(query.query, f"{place}\n{query.name}"),
             input_files=tuple((name, home / path) for name, path in query.input_files),
             scaffold_script=query.scaffold_script and home / query.scaffold_script,
         )

@@ -134,7 +134,7 @@ def _prepare(
         queries = _paired(loaded, covered, options)
     workspaces = Workspaces(loaded.directory, key.in_suite)
     workspaces.require_ready((query for query, _ in chosen), options.get("scaffold", False))
-    settings = MeasurementSettings.from_options(options, queries, workspaces)
+    settings = MeasurementSettings.from_options(options, queries, workspaces).model_copy(update={"sets": loaded.places})
     if options.get("resume"):
         warnings += require_unchanged(out, settings, subjects, tested)
     return Measurement(subject, out, key.in_subject, options, warnings, hashes, settings, selected, workspaces), queries

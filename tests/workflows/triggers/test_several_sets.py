@@ -1,11 +1,12 @@
 """One `triggers` command on several sets."""
 
 import json
+import shutil
 
 import pytest
 
 import skilljudge as sj
-from tests.support.build import write_files
+from tests.support.build import grader_file, write_case, write_files
 from tests.support.claude_cli import needs_cli
 from tests.support.model_server import Reply
 from tests.workflows.triggers.subjects import by_query, load, negative, skill, write_plugin, write_set
@@ -94,3 +95,69 @@ def test_the_sets_are_measured_and_resumed_as_one(server, claude, is_plugin):
     write_files({"skills/other/SKILL.md": skill("other", "Do more.")}, "kit")
     with pytest.raises(sj.UsageError, match="the subject changed"):
         sj.triggers("kit", runs=1, resume=True)
+
+
+@pytest.fixture
+def measured(server, claude):
+    """Measures sets that share a query, on which only `notes` loads."""
+
+    def measure(target="kit", *, is_plugin=True, **options):
+        server.respond = by_query({"a": [load("kit:notes" if is_plugin else "notes")]})
+        return sj.triggers(target, runs=1, **options)
+
+    return measure
+
+
+def outcomes(result):
+    return [(case.prompt, case.outcome) for case in result.cases]
+
+
+@needs_cli
+@pytest.mark.parametrize("is_plugin", [True, False])
+def test_replay_grades_the_runs_of_all_the_sets_or_of_one(measured, cli, is_plugin):
+    write_plugin() if is_plugin else write_files({f"skills/{n}/SKILL.md": skill(n) for n in ("notes", "other")}, "kit")
+    notes = write_set("Q:a", negative("Q:b"), root="kit/skills/notes/evals")
+    other = write_set("Q:a", root="kit/skills/other")  # Not in an evals folder, so only its own path hides it.
+    first = measured([notes, other], is_plugin=is_plugin)
+    assert [each.outcome for each in first.results] == ["pass", "pass", "fail"]
+    expected = [("Q:a", "pass"), ("Q:b", "pass"), ("Q:a", "fail")]
+    for given, wanted in (("kit", expected), (notes, expected[:2]), (other, expected[2:])):
+        for runs in (None, first.folder):
+            result = sj.replay(given, runs, require_fresh=True)
+            assert (sorted(outcomes(result)), result.warnings) == (sorted(wanted), ())
+    assert [cli("replay", "kit", *flags).code for flags in ([], ["--skill", "notes"])] == [1, 0]
+
+    shutil.move(first.folder, "moved")
+    assert outcomes(sj.replay(other, "moved")) == expected[2:]
+    write_files({"skills/other/SKILL.md": skill("other", "Do more.")}, "kit")
+    assert sj.replay(notes, "moved", require_fresh=True).outcome == "error"
+
+
+@needs_cli
+def test_replay_takes_the_newest_runs_of_a_set_and_passes_nothing_that_was_not_run(measured, server):
+    write_plugin()
+    notes = write_set("Q:a", root="kit/skills/notes/evals")
+    write_set(negative("Q:a"), root="kit/skills/other/evals")
+    measured(notes)
+    together = measured()
+    assert sj.replay(notes).folder == together.folder
+    alone = measured(notes)
+    assert (sj.replay(notes).folder, sj.replay("kit").folder) == (alone.folder, together.folder)
+
+    write_set("Q:new", root="kit/skills/notes-pro/evals")
+    assert sorted(case.outcome for case in sj.replay("kit").cases) == ["error", "pass", "pass"]
+
+
+@needs_cli
+def test_a_plugins_own_cases_come_first_unless_the_trigger_runs_are_named(measured):
+    write_plugin()
+    write_set("Q:a", root="kit/skills/notes/evals")
+    write_set(negative("Q:a"), root="kit/skills/other/evals")
+    folder = measured().folder
+    write_case(root="kit/evals", hello=grader_file("Hello", type="regex"))
+    with pytest.raises(sj.LoadError, match="no saved runs"):
+        sj.replay("kit")
+    assert sj.replay("kit", folder).outcome == "pass"
+    write_case(root="kit/evals", hello=grader_file("Hello", type="no-such-type"))
+    with pytest.raises(sj.LoadError, match="no-such-type"):
+        sj.replay("kit")
