@@ -11,7 +11,6 @@ from tests.support.build import grader_file, write_files
 from tests.support.claude_cli import needs_cli
 from tests.support.model_server import Reply
 from tests.support.paths import FIXTURES
-from tests.workflows.conftest import claude  # noqa: F401
 from tests.workflows.triggers.subjects import by_query, load, negative, skill, write_plugin, write_set
 
 
