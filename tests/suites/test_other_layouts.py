@@ -67,6 +67,7 @@ def test_a_target_is_the_rows_skill_only_if_there_is_such_a_skill(write):
         ("promptfooconfig.yaml", "prompts: [Hi]", "promptfoo"),
         ("evals/EVAL.yaml", "tests:\n- {id: a, input: Hi, criteria: Greets}", "AgentV"),
         ("evals/mine.yml", "- {prompt: Hi, want: Hello}", "evals in YAML"),
+        ("evals/triggers.md", "# Should-trigger probes\n- Hi\n# Should-not-trigger probes\n- Add", "not exactly"),
         ("evals/mine.json", '{"probes": [{"prompt": "Hi"}]}', "evals for another runner"),
         ("evals/search.json", '[{"query": "Hi", "relevant_pages": [1]}]', "evals for another runner"),
         ("evals/benchmark.json", '{"cases": [{"prompt": "Hi", "pass_rate": 1}]}', "another runner's results"),

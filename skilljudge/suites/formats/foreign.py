@@ -10,6 +10,7 @@ from skilljudge.errors import LoadError, Problem
 from skilljudge.files import read_text
 from skilljudge.parsing.disk import is_file
 from skilljudge.parsing.yaml_text import parse_yaml
+from skilljudge.suites.formats.markdown_queries import mentions_both_headings
 from skilljudge.suites.names import CASE_FILES
 
 YAML = (".yaml", ".yml")
@@ -22,6 +23,7 @@ _RESULT_KEYS = {"pass", "passed", "pass_rate"}
 _NAMED_BY_RUN_READERS = {"messages", "results", "runs", "expectations"}
 """A document with one of these keys is a transcript or one of skill-creator's results."""
 _PROMPT_KEYS = {"prompt", "question", "task", "query", "input"}
+_OTHER_HEADINGS = "a list of queries whose headings are not exactly `Should trigger` and `Should not trigger`"
 _RESULTS = "a record of another runner's results"
 
 
@@ -69,10 +71,16 @@ def foreign_format(path: Path) -> str | None:
         return None
     if path.name.lower().startswith("promptfooconfig."):
         return "a promptfoo configuration"
-    if suffix not in (".json", *YAML):
+    if suffix not in (".json", ".md", *YAML):
         return None
     try:
         text = read_text(path)
+        if suffix == ".md":
+            return (
+                _OTHER_HEADINGS
+                if re.search("trigger|queries", path.name.lower()) and mentions_both_headings(text)
+                else None
+            )
         value = json.loads(text) if suffix == ".json" else parse_yaml(text, path).value
     except (LoadError, ValueError, RecursionError):
         return "an eval in YAML" if suffix in YAML and re.search(r"(^|\.)evals?$", path.stem.lower()) else None

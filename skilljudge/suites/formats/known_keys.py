@@ -40,7 +40,7 @@ _KEYS: dict[Role, str] = {
     # Lists of what must not happen or be said.
     "forbidden": """
         anti_expectations anti_patterns assert_not fail_if forbid forbidden forbidden_behavior forbidden_behaviors
-        must_not must_not_include must_not_mention should_not_include should_not_mention veto
+        must_not must_not_include must_not_mention negative_assertions should_not_include should_not_mention veto
     """,
     # Lists of terms or phrases that the work must have.
     "terms": "expect must must_include must_mention required should_include should_mention",

@@ -44,6 +44,12 @@ def listed_queries(text: str) -> list[ListedQuery]:
     return queries if {True, False} <= {query.should_trigger for query in queries} else []
 
 
+def mentions_both_headings(text: str) -> bool:
+    """Whether longer headings hold the two names. That labels nothing, and only tells the user why it is not read."""
+    headings = [column_name(line) for line in text.splitlines() if _HEADING.fullmatch(line.rstrip())]
+    return all(any(name in heading for heading in headings) for name in _VERDICTS)
+
+
 def _name_of(heading: str) -> str:
     """`2. Should-NOT-trigger (10 queries)` as `should_not_trigger`."""
     return column_name(heading.partition("(")[0]).lstrip("0123456789_")
