@@ -13,7 +13,7 @@ import linecache
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, is_dataclass
 from types import CodeType, FunctionType, MethodType
 
@@ -33,7 +33,25 @@ def code_hash(grader: BaseModel) -> str:
         return "unreadable:"
     has_bytecode = any(isinstance(value, CodeType) for value in seen.values())
     method = f"py3.{sys.version_info.minor}" if has_bytecode else "ast"
-    return f"{method}:{hashlib.sha256(text.encode(errors='backslashreplace')).hexdigest()[:12]}"
+    return f"{method}:{_short_hash(text)}"
+
+
+@functools.lru_cache(maxsize=256)
+def source_hash(source: bytes, function: str) -> str:
+    """`ast:HASH` of a file, without the functions, constants and imports that this function does not lead to."""
+    statements = ast.parse(source).body
+    defined: dict[str, list[ast.stmt]] = {}
+    for statement in statements:
+        for name in _only_defines(statement):
+            defined.setdefault(name, []).append(statement)
+    always_run = [statement for statement in statements if not _only_defines(statement)]
+    first_names = [function, *(name for statement in always_run for name in _names(statement))]
+    kept = {*always_run, *_reachable(defined, first_names, _names)}
+    return f"ast:{_short_hash(_dump([statement for statement in statements if statement in kept]))}"
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
 def _describe(value: object, seen: dict[int, object]) -> str:
@@ -96,7 +114,7 @@ def _function_parts(function: FunctionType) -> Iterator[object]:
     code, is_users = function.__code__, _is_user_code(function)
     found = _definitions(code) if is_users else []
     for _, node in found:
-        yield dump_ast([node, *_globals_used(node, code)])
+        yield _dump([node, *_globals_used(node, code)])
     if is_users and not found:
         yield code
     state = _changed_names(statement for statement, _ in found)
@@ -156,23 +174,42 @@ def _globals_used(node: ast.AST, code: CodeType) -> list[ast.stmt]:
             defined.setdefault(statement.name, []).append(statement)
         elif isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
             for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
-                for name in names_in_ast(target, ast.Store):
+                for name in _names(target, ast.Store):
                     defined.setdefault(name, []).append(statement)
-    used, pending = [], [name for name in _free_names(node) if name not in code.co_freevars]
+    return _reachable(defined, [name for name in _free_names(node) if name not in code.co_freevars], _free_names)
+
+
+def _only_defines(statement: ast.stmt) -> list[str]:
+    """The names that the statement binds. Empty if it may change something else, as `LIMITS["words"] = 5` does."""
+    match statement:
+        case ast.FunctionDef(decorator_list=[]) | ast.AsyncFunctionDef(decorator_list=[]):
+            return [statement.name]
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return [name]
+        case ast.Import() | ast.ImportFrom() if statement.names[0].name != "*":
+            return [alias.asname or alias.name.partition(".")[0] for alias in statement.names]
+    return []
+
+
+def _reachable(
+    defined: dict[str, list[ast.stmt]], pending: list[str], names_used: Callable[[ast.AST], Iterable[str]]
+) -> list[ast.stmt]:
+    """The statements that define the pending names, and those that define what they use in turn."""
+    used = []
     for name in pending:
         for statement in defined.pop(name, ()):
             used.append(statement)
-            pending += _free_names(statement)
+            pending += names_used(statement)
     return used
 
 
-def names_in_ast(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
+def _names(node: ast.AST, use: type[ast.expr_context] = ast.Load) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, use)}
 
 
 def _free_names(node: ast.AST) -> list[str]:
     arguments = {part.arg for part in ast.walk(node) if isinstance(part, ast.arg)}
-    return sorted(names_in_ast(node, ast.Load) - names_in_ast(node, ast.Store) - arguments)
+    return sorted(_names(node) - _names(node, ast.Store) - arguments)
 
 
 def _changed_names(nodes: Iterable[ast.AST]) -> set[str]:
@@ -188,18 +225,18 @@ def _changed_names(nodes: Iterable[ast.AST]) -> set[str]:
     return {getattr(part, "id", None) or getattr(part, "attr", "") for part in changed}
 
 
-def dump_ast(node: object) -> str:
+def _dump(node: object) -> str:
     """Like `ast.dump`, without docstrings or what differs between Python versions: empty fields and empty text."""
     match node:
         case list():
-            return f"[{','.join(filter(None, map(dump_ast, node)))}]"
+            return f"[{','.join(filter(None, map(_dump, node)))}]"
         case ast.Expr(value=ast.Constant()):
             return ""
         case ast.Constant():
             return ascii(node.value)
         case ast.JoinedStr():
-            return f"f{dump_ast([part for part in node.values if not isinstance(part, ast.Constant) or part.value])}"
+            return f"f{_dump([part for part in node.values if not isinstance(part, ast.Constant) or part.value])}"
         case ast.AST():
             kept = {key: value for key, value in ast.iter_fields(node) if value and key not in _IGNORED_AST_FIELDS}
-            return f"{type(node).__name__}({','.join(f'{key}={dump_ast(value)}' for key, value in kept.items())})"
+            return f"{type(node).__name__}({','.join(f'{key}={_dump(value)}' for key, value in kept.items())})"
     return repr(node)

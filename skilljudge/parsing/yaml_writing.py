@@ -38,7 +38,10 @@ def _scalar(value: object) -> str:
         return json.dumps(value)
     if _PLAIN.fullmatch(value):
         return value
-    if value.isprintable():
-        return "'" + value.replace("'", "''") + "'"
-    quoted = json.dumps(value, ensure_ascii=False)
+    return "'" + value.replace("'", "''") + "'" if value.isprintable() else double_quoted(value)
+
+
+def double_quoted(text: str) -> str:
+    """On one line, with an escape for each character that cannot be seen."""
+    quoted = json.dumps(text, ensure_ascii=False)
     return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in quoted)

@@ -45,11 +45,8 @@ def skill_invocations(run: Run) -> list[Invocation]:
         for call in run.calls
         if call.tool in ("Skill", "activate_skill", "skill") and (name := call.argument("skill", "command", "name"))
     ]
-    return [
-        *_typed_commands(run),
-        *calls,
-        *(() if run.transcript.is_from_claude_code else _invocations_without_a_tool(run)),
-    ]
+    without_a_tool = [] if run.transcript.is_from_claude_code else _invocations_without_a_tool(run)
+    return [*_typed_commands(run), *calls, *without_a_tool]
 
 
 def _invocations_without_a_tool(run: Run) -> list[Invocation]:

@@ -1,7 +1,9 @@
 """The `python` grader: a function in one of the suite's own files."""
 
+import ast
 import functools
 import itertools
+import symtable
 import sys
 import threading
 import traceback
@@ -15,8 +17,8 @@ from pydantic import PrivateAttr, ValidationInfo, model_validator
 from skilljudge.errors import GradingError, LoadError
 from skilljudge.files import MEGABYTE, read_bytes
 from skilljudge.graders.base import Grader
+from skilljudge.graders.code_hash import source_hash
 from skilljudge.graders.returned import Returned
-from skilljudge.graders.source_file import source_hash, top_level_names
 from skilljudge.models import Share
 from skilljudge.parsing.disk import is_file
 from skilljudge.parsing.validation import suggestion
@@ -53,7 +55,7 @@ class PythonFile(Grader):
         path = _locate(self.file.replace("\\", "/"), folder)
         try:
             self._source = _Source(path, read_bytes(path, _MAX_SOURCE_BYTES))
-            names = top_level_names(self._source.text)
+            names = _top_level_names(self._source.text)
         except LoadError as error:
             raise ValueError(f"`file` names {self.file}. {error.problems[0].message}") from error
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -86,6 +88,16 @@ class PythonFile(Grader):
             raise GradingError("grader_crashed", f"`{self.function}` in {self.file} is not a function.")
         returned: Returned = function(run)
         return returned
+
+
+@functools.lru_cache(maxsize=64)
+def _top_level_names(source: bytes) -> list[str]:
+    """The names that the file defines or imports, with `*` for a star import. Raises SyntaxError."""
+    tree = ast.parse(source)
+    symbols = symtable.symtable(source, "<file>", "exec").get_symbols()  # type: ignore[arg-type]
+    names = [symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()]
+    has_star = any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree))
+    return [*names, "*"] if has_star else names
 
 
 def _locate(file: str, folder: Path) -> Path:

@@ -169,25 +169,27 @@ TARGETS_BY_LABEL: dict[str, Target] = {
     "the list of new files": "files",
 }
 """Stored results name a match's target by these labels, so they must not change."""
+_LABELS = {target: label for label, target in TARGETS_BY_LABEL.items() if isinstance(target, str)}
 
 
 def read_target(target: Target, run: Run) -> Evidence:
     """What it holds. Raises MissingOutputError if the agent did not make it, or GradingError if that is unknown."""
+    note = ""
     match target:
         case "reply":
-            return _single("the reply", run.reply, run.transcript.gaps.reason("reply"))
+            text, doubt = run.reply, run.transcript.gaps.reason("reply")
         case "last_message":
-            return _single("the last message", run.transcript.last_message, run.transcript.gaps.reason("reply"))
+            text, doubt = run.transcript.last_message, run.transcript.gaps.reason("reply")
         case "trace":
-            return _single("the trace", run.trace, _doubt_about_the_trace(run))
+            text, doubt = run.trace, _doubt_about_the_trace(run)
         case "mock_calls":
-            return _single("the mocked calls", *read_mock_calls(run))
+            text, doubt = read_mock_calls(run)
         case "files":
             new = run.workspace.created()
-            return _single(
-                "the list of new files", "\n".join(new.paths), new.why_more_may_match("**"), run.workspace.note
-            )
-    return target.read(run)
+            text, doubt, note = "\n".join(new.paths), new.why_more_may_match("**"), run.workspace.note
+        case _:
+            return target.read(run)
+    return Evidence(_LABELS[target], [TargetValue(_LABELS[target], text)], doubt, note)
 
 
 def _doubt_about_the_trace(run: Run) -> str | None:
@@ -199,7 +201,3 @@ def _doubt_about_the_trace(run: Run) -> str | None:
             if call.status == "unknown" and call.subagent is None and not call.output:
                 return f"A call to {call.tool} has no recorded result."
     return None
-
-
-def _single(label: str, text: str, doubt: str | None = None, note: str = "") -> Evidence:
-    return Evidence(label, [TargetValue(label, text)], doubt, note)

@@ -67,9 +67,8 @@ class OpenAIJudge(SdkJudge):
             try:
                 completion = await self._ask(lambda client: client.chat.completions.create(**body))
             except JudgeFault as fault:
-                is_refused = fault.cause in ("bad_request", "server_error") and _FORMAT_PARAMETER.search(
-                    fault.raw or ""
-                )
+                names_the_format = _FORMAT_PARAMETER.search(fault.raw or "")
+                is_refused = names_the_format and fault.cause in ("bad_request", "server_error")
                 if not is_refused or _FORMATS[index] is None:
                     raise
                 index += 1

@@ -103,10 +103,6 @@ def _as_event(record: Json) -> Json:
         return {"type": record["role"], "message": record}
     if record.get("role") == "system":
         return {"type": "user", "message": record, "isSynthetic": True}
-    if (
-        "role" in record
-        or record.keys() & {"choices", "output", "messages"}
-        or str(record.get("type")).endswith("_call")
-    ):
+    if record.keys() & {"role", "choices", "output", "messages"} or str(record.get("type")).endswith("_call"):
         raise UsageError("The messages mix claude-agent-sdk's with another API's. Give one conversation.")
     return record

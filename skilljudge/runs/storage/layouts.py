@@ -62,11 +62,10 @@ def find_runs(path: Path, warnings: list[str]) -> list[SavedRun]:
 
 def is_native_result(path: Path) -> bool:
     """Whether the file is what `claude plugin eval` saves, or prints with --json."""
-    if path.name == NATIVE_RESULT or path.suffix.lower() != ".json" or not os.access(path, os.R_OK):
-        return path.name == NATIVE_RESULT
-    with path.open("rb") as file:
-        start = file.read(512)
-    return b'"schemaVersion"' in start and b'"claudeVersion"' in start
+    if path.name == NATIVE_RESULT:
+        return True
+    start = _start_of(path, 512) if path.suffix.lower() == ".json" else ""
+    return '"schemaVersion"' in start and '"claudeVersion"' in start
 
 
 def newest_results(suite_directory: Path, *, of_triggers: bool = False) -> Path:
@@ -96,10 +95,10 @@ def holds_labels(file: Path) -> bool:
     return all(f'"{key}"' in start for key in ("schema_version", "grader", "label"))
 
 
-def _start_of(file: Path) -> str:
+def _start_of(file: Path, size: int = 1024) -> str:
     try:
         with file.open("rb") as opened:
-            return opened.read(1024).decode(errors="replace")
+            return opened.read(size).decode(errors="replace")
     except OSError:
         return ""
 

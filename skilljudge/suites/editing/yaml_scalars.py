@@ -1,12 +1,12 @@
 """The ways to write a text as a YAML scalar, starting with the style that the file already uses."""
 
-import json
 import re
 import textwrap
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 
+from skilljudge.parsing import yaml_writing
 from skilljudge.suites.editing.text import line_end_at
 from skilljudge.suites.editing.yaml_spans import Written
 
@@ -25,8 +25,7 @@ def spellings(text: str, source: str, old: Written) -> Iterator[str]:
 
 def double_quoted(text: str) -> str:
     """On one line, and safe in frontmatter, which any three dashes would end."""
-    quoted = re.sub("(?<=--)-", r"\\x2d", json.dumps(text, ensure_ascii=False))
-    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in quoted)
+    return re.sub("(?<=--)-", r"\\x2d", yaml_writing.double_quoted(text))
 
 
 def _in_its_style(text: str, source: str, old: Written) -> Iterator[str]:

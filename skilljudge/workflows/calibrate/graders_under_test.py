@@ -213,17 +213,17 @@ def _example_files_of(case: Case, log: LoadLog) -> dict[str, list[Path]]:
 
 def _with_given_examples(pairs: list[tuple[Case, Grader]], examples: Examples, log: LoadLog) -> list[GraderUnderTest]:
     if isinstance(examples, str | os.PathLike) and holds_labels(Path(examples)):
-        by_name = _row_examples(Path(examples), log)
-        return [GraderUnderTest(case, grader, by_name.get(grader.name or "", [])) for case, grader in pairs]
-    if isinstance(examples, Mapping):
+        by_name: Mapping[str, Sequence[Example]] = _row_examples(Path(examples), log)
+    elif isinstance(examples, Mapping):
         if unknown := examples.keys() - {grader.name for _, grader in pairs}:
             raise UsageError(f"There are examples for {min(unknown)!r}, and no such grader.")
-        listed = {name: _as_example_list(given, log, name) for name, given in examples.items()}
-        return [GraderUnderTest(case, grader, listed.get(grader.name or "", [])) for case, grader in pairs]
-    if len(pairs) != 1:
+        by_name = {name: _as_example_list(given, log, name) for name, given in examples.items()}
+    elif len(pairs) == 1:
+        return [GraderUnderTest(*pairs[0], _as_example_list(examples, log))]
+    else:
         fix = f"Choose with {option('cases')} and {option('graders')}."
         raise UsageError(f"The examples are for one grader, and there are {len(pairs)}. {fix}")
-    return [GraderUnderTest(*pairs[0], _as_example_list(examples, log))]
+    return [GraderUnderTest(case, grader, by_name.get(grader.name or "", [])) for case, grader in pairs]
 
 
 def _as_example_list(given: _ExamplesOfOne, log: LoadLog, grader: str = "") -> list[Example]:

@@ -102,9 +102,9 @@ def _add_result(builder: TranscriptBuilder, part: Json) -> Call | None:
         status = "denied"
     elif isinstance(content, dict) and str(content.get("type")).endswith("_tool_result_error"):
         status = "failed"
-    if any(map(_is_media, content if isinstance(content, list) else [content])):
-        content = [p if _is_media(p) else output_text(p) for p in (content if isinstance(content, list) else [content])]
-        content = _content_parts(content)
+    items = content if isinstance(content, list) else [content]
+    if any(map(_is_media, items)):
+        content = _content_parts([item if _is_media(item) else output_text(item) for item in items])
     return builder.add_result(part.get("tool_call_id"), content, status)
 
 
