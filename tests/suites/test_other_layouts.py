@@ -108,3 +108,14 @@ def test_triggers_finds_the_queries_of_a_file_of_cases_from_its_folder(write, cl
     write({"SKILL.md": SKILL, "evals/greeter.json": json.dumps({"output_evals": [CASE], "trigger_evals": LISTS})})
     printed = cli("triggers", ".", "--dry-run")
     assert (printed.code, "2 queries" in printed.out) == (0, True)
+
+
+def test_suites_one_folder_below_evals_are_found_and_records_of_runs_are_not(write, cli):
+    records = {
+        "evals/history/a.json": '{"model": "m", "cases": []}',
+        "evals/history/b.json": '{"generated": "today", "evals": {"greet": {"trials": 3}}}',
+    }
+    suite = json.dumps({"evals": [CASE]})
+    write({"SKILL.md": SKILL, "evals/cases/a.json": suite, "evals/_drafts/b.json": suite, **records})
+    printed = cli("audit", ".", "--ignore", "lopsided", "--json")
+    assert (printed.code, [each["eval"]["path"] for each in printed.json["findings"]]) == (0, ["evals/cases/a.json"])

@@ -268,11 +268,14 @@ def _json_format(path: Path, text: str) -> Format | None:
         return "triggers"
     if has_checks or keys & {"prompt", "question", "task"}:
         return "skill-creator"
-    if rows == [] and (at or name_of(path.parent) == EVALS):
+    # With no case to go by, a document is a suite only if it has nothing else. A record of a run has much else.
+    is_bare = bool(at) and value.keys() <= {*_LIST_KEYS, *NOTE_KEYS}
+    if rows == [] and (is_bare or name_of(path.parent) == EVALS):
         return by_name or "skill-creator"
     if "query" in keys:
         return "triggers" if by_name or _lacks_only_verdicts(path, keys) else None
-    return by_name or ("skill-creator" if at == ("evals",) else None)
+    has_named_cases = isinstance(rows, dict) and holds_cases([*rows.values()])
+    return by_name or ("skill-creator" if at == ("evals",) and (is_bare or keys or has_named_cases) else None)
 
 
 def _lacks_only_verdicts(path: Path, keys: set[str]) -> bool:

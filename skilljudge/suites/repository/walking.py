@@ -152,4 +152,6 @@ def _looks_like_evals(name: str, place: Place) -> bool:
         return False
     if name.endswith(CSV):  # Any such file would be read as a trigger set.
         return "trigger" in name or (is_among_evals and "queries" in name)
+    # Some sort their files into folders, as in `evals/cases/`.
+    is_among_evals |= place.evals == place.path.parent and not place.path.name.startswith(("_", "."))
     return bool(_NAMED_LIKE_EVALS.search(name)) or (is_among_evals and name.endswith((".json", *YAML)))
