@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -105,6 +106,7 @@ def test_two_files_of_one_name_are_both_given():
     [
         [{"path": "src/a.py", "content": "é = 1\n", "description": "The module"}],
         [{"name": "src\\a.py", "text": "é = 1\n"}],
+        [{"filePath": "src/a.py", "Content": "é = 1\n"}],
         {"src/a.py": "é = 1\n"},
         [{"src/a.py": "é = 1\n"}],
         {"src/a.py": "evals/files/b.py"},
@@ -139,6 +141,7 @@ def test_a_changed_text_makes_saved_runs_stale():
         {"path": "{{VAULT}}/a.md", "content": "x"},
         {"path": "a.png", "content": "aGk=", "encoding": "base64"},
         {"content": "x"},
+        {"location": "a.py", "body": "x"},
         {"source": "../../../outside.md", "dest": "a.md"},
     ],
 )
@@ -167,6 +170,20 @@ def test_what_may_be_secret_is_withheld_and_its_case_is_not_run(given):
     assert "is not given" in suite.warnings[0].message
     with pytest.raises(sj.UsageError, match="does not exist"):
         given_to_the_agent(suite)
+
+
+@pytest.mark.slow
+def test_no_path_crashes_the_reader_or_reaches_a_secret():
+    write_files(dict.fromkeys(("outside.md", "repo/.env", "repo/.git/config", f"{SKILL}/.env"), "secret"))
+    write_files({"evals/files/a.md": "a"}, SKILL)
+    parts = ("..", "..", ".", "", "*", "**", "evals", "files", "skills", "notes", "repo", "a.md", "outside.md")
+    parts += (".env", ".git", "config", "~", "C:", "\0", "\ud800", "x" * 300, " ")
+    choose = random.Random(1)
+    paths = ["/".join(choose.choices(parts, k=choose.randint(1, 4))) for _ in range(300)]
+    suite = sj.load_suite(write_suite(*([path] for path in paths), *({path: "x y"} for path in paths)))
+    given = [case.locate(path) for case in suite.cases for path in case.input_files.values()]
+    assert (len(suite.cases), suite.problems) == (600, ())
+    assert {path.read_text() for path in given if os.path.isfile(path)}.isdisjoint({"secret"})  # noqa: PTH113
 
 
 def test_a_fixture_stands_in_for_a_withheld_file():
@@ -242,6 +259,17 @@ def test_files_that_were_never_shipped_are_one_gap_for_the_whole_audit(suites):
         write_suite(*([each] for each in files), skill=f"repo/skills/s{number}")
         write_files({"scripts/own.sh": ""}, f"repo/skills/s{number}")
     assert findings() == [("unshipped-input", "gap", sum(map(len, suites)))]
+
+
+def test_a_trigger_set_finds_and_lacks_its_files_in_the_same_way():
+    write_files({"repo/docs/a.md": "the file", "repo/.env": "secret"})
+    write_suite([])
+    named = ("docs/a.md", ".env", "src/a.py", "evals/files/a.csv")
+    queries = [{"query": f"Read {each}", "should_trigger": True, "files": [each]} for each in named]
+    write_files({"evals/triggers.json": json.dumps(queries)}, SKILL)
+    cases = sj.load_triggers(f"{SKILL}/evals/triggers.json").as_suite().cases
+    assert [case.locate(path).exists() for case in cases for path in case.input_files.values()] == [True, *[False] * 3]
+    assert findings() == [("missing-file", "breaks", 1), ("unshipped-input", "gap", 2)]
 
 
 def test_a_lost_fixture_still_breaks_among_imagined_files():

@@ -8,11 +8,11 @@ from pathlib import Path
 from skilljudge.errors import LoadError, Problem
 from skilljudge.parsing.disk import is_folder, sorted_paths
 from skilljudge.parsing.load_log import LoadLog
+from skilljudge.suites.formats.absent_inputs import is_a_habit, lone_as_unshipped
 from skilljudge.suites.formats.foreign import foreign_format
 from skilljudge.suites.formats.native.discovery import find_layout, has_cases
 from skilljudge.suites.formats.native.suite import NoNativeCase, read_native
 from skilljudge.suites.formats.recognition import format_of
-from skilljudge.suites.formats.skill_creator.absent_inputs import settle_lone_inputs
 from skilljudge.suites.formats.skill_creator.case_files import files_of, is_case_file, read_case_files, suite_folder_of
 from skilljudge.suites.formats.trigger_sets.loading import TriggerSet
 from skilljudge.suites.loading import read_any
@@ -78,7 +78,9 @@ def find_under(root: Path) -> FoundEvals:
             found.add(root)  # The user chose this folder, so a suite in it need not be named like one.
         found.left_out += _in_no_known_format(tree, found)
         _leave_out_installed_copies(found)
-    found.suites = settle_lone_inputs(found.suites)
+    if is_a_habit([warning for source in found.sources for warning in source.warnings]):
+        found.suites = [replace(each, warnings=lone_as_unshipped(each.warnings)) for each in found.suites]
+        found.trigger_sets = [replace(each, warnings=lone_as_unshipped(each.warnings)) for each in found.trigger_sets]
     return found
 
 

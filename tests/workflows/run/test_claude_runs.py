@@ -189,6 +189,15 @@ def test_the_agent_gets_no_answer_key_no_grant_and_no_native_judge(cli, claude, 
     assert not any(DUMMY_KEY.encode() in data for data in contents("out").values())
 
 
+def test_a_file_that_the_case_spells_out_is_in_the_workspace(cli, claude, server):
+    case = {"prompt": "Read it.", "files": {"src/a.py": "x = 1"}, "expectations": ["It reads."]}
+    write_files({"SKILL.md": skill("notes"), "evals/evals.json": json.dumps([case])}, "notes")
+    server.respond = agent_script("Done.")
+    cli("run", "notes", *ONCE, "--no-judge", "--ablation", "none", "--out", "out")
+    run = sj.load_run("out/eval-1/with/1")
+    assert {path: run.workspace.read(path) for path in run.files_before} == {"src/a.py": b"x = 1"}
+
+
 def test_a_bare_skill_with_an_evals_json_gets_its_name_its_own_files_and_its_inputs(cli, claude, server):
     evals = {"evals": [{"id": 1, "prompt": "Read it.", "files": ["evals/files/in.csv"], "expectations": ["It reads."]}]}
     write_files({"SKILL.md": skill("notes"), "evals/evals.json": json.dumps(evals), "evals/files/in.csv": "a"}, "notes")

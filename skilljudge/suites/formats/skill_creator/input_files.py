@@ -7,20 +7,19 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from skilljudge.models import without_surrogates
-from skilljudge.parsing.disk import name_of
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
-from skilljudge.suites.case import stays_inside
-from skilljudge.suites.formats.entries import Node, relative_to
+from skilljudge.suites.case import SourceLocation, stays_inside
+from skilljudge.suites.formats.absent_inputs import A_FILES_PATH, absence_warnings
+from skilljudge.suites.formats.entries import Node
+from skilljudge.suites.formats.input_search import InputSearch
 from skilljudge.suites.formats.native.graders import LocatedGrader
-from skilljudge.suites.formats.skill_creator.absent_inputs import A_FILES_PATH, absence_warnings
 from skilljudge.suites.formats.skill_creator.checks import not_read
-from skilljudge.suites.formats.skill_creator.input_search import InputSearch
 from skilljudge.suites.formats.skill_creator.keys import FILE_KEYS
 
 _SOURCE_KEYS = ("source", "src", "from")
 _DESTINATION_KEYS = ("dest", "destination", "target", "to")
-_PATH_KEYS = ("path", "file", "filename", "name")
+_PATH_KEYS = ("path", "file", "filepath", "filename", "name")
 _CONTENT_KEYS = ("content", "contents", "text")
 _LABEL_KEYS = ("description", "note", "notes", "comment", "purpose", "role", "type", "language")
 _KEYS = {*_SOURCE_KEYS, *_DESTINATION_KEYS, *_PATH_KEYS, *_CONTENT_KEYS, *_LABEL_KEYS}
@@ -64,7 +63,7 @@ class InputReader:
 
     search: InputSearch
     log: LoadLog
-    _named: list[tuple[str, Node]] = field(default_factory=list)
+    _named: list[tuple[str, SourceLocation]] = field(default_factory=list)
 
     def read(self, entry: Node) -> Inputs:
         inputs = Inputs()
@@ -81,7 +80,7 @@ class InputReader:
             yield from (_Item(node, each) for each in matches or [given])
         elif not isinstance(node.value, dict):
             yield _Item(node)
-        elif _KEYS.isdisjoint(node.value):
+        elif _KEYS.isdisjoint(node.value) and any("." in name or "/" in name for name in node.value):
             yield from (self._named_item(node[name]) for name in node.value)
         else:
             yield _described_item(node)
@@ -93,10 +92,7 @@ class InputReader:
             return _Item(node)
         source = _as_path(value)
         is_a_path = len(value.split()) == 1 and (A_FILES_PATH.fullmatch(value) or self.search.find(source).files)
-        if not is_a_path:
-            return _Item(node, destination=name, text=value)
-        is_a_label = PurePosixPath(source).suffix and not PurePosixPath(name).suffix
-        return _Item(node, source, None if is_a_label else name)
+        return _Item(node, source, name) if is_a_path else _Item(node, destination=name, text=value)
 
     def _add(self, item: _Item, inputs: Inputs) -> _Refusal | None:
         """Returns why the item is refused, if it is."""
@@ -105,16 +101,12 @@ class InputReader:
         if item.source is None:
             if item.text is None or item.destination is None:
                 return _UNKNOWN_FORM
-            inputs.texts[without_surrogates(str(PurePosixPath(item.destination)))] = without_surrogates(item.text)
+            inputs.texts[str(PurePosixPath(item.destination))] = without_surrogates(item.text)
             return None
-        found = self.search.find(item.source)
-        if found.is_outside:
+        if self.search.find(item.source).is_outside:
             return _OUTSIDE
-        self._named.append((item.source, item.node))
-        files = found.files or {"": self.search.vacant_path(item.source)}
-        place = item.destination or _place_of(item.source, inputs, is_own=found.is_own)
-        for below, source in files.items():
-            name, path = str(PurePosixPath(place, below)), relative_to(self.search.file.parent, source)
+        self._named.append((item.source, item.node.place))
+        for name, path in self.search.placed(item.source, item.destination, inputs.files).items():
             if inputs.files.setdefault(name, path) != path:
                 return _TAKEN
         return None
@@ -125,7 +117,8 @@ class InputReader:
 
 def _described_item(node: Node) -> _Item:
     """An object such as `{"path": ..., "content": ...}` or `{"source": ..., "dest": ...}`."""
-    given = {key: value for key, value in node.value.items() if key not in _LABEL_KEYS and not key.startswith("_")}
+    spelled = {re.sub(r"(?<=.)[ _-]", "", key.lower()): value for key, value in node.value.items()}
+    given = {key: value for key, value in spelled.items() if key not in _LABEL_KEYS and not key.startswith("_")}
     if not given.keys() <= _KEYS or not all(isinstance(value, str) for value in given.values()):
         return _Item(node)
 
@@ -140,7 +133,7 @@ def _described_item(node: Node) -> _Item:
 
 
 def _as_path(text: str) -> str:
-    return text.replace("\\", "/")[:_MAX_PATH_LENGTH]
+    return without_surrogates(text).replace("\\", "/")[:_MAX_PATH_LENGTH]
 
 
 def _is_a_destination(path: str, *, is_a_file: bool) -> bool:
@@ -148,12 +141,3 @@ def _is_a_destination(path: str, *, is_a_file: bool) -> bool:
     parts = PurePosixPath(path.casefold()).parts
     is_plain = stays_inside(path) and ".git" not in parts and not _A_PLACEHOLDER.search(path)
     return is_plain and not (is_a_file and (not parts or path.endswith("/")))
-
-
-def _place_of(given: str, inputs: Inputs, *, is_own: bool) -> str:
-    """Where a file goes in the workspace. A path that leads up loses its `..`; an own file keeps only its name."""
-    if stays_inside(given):
-        return given
-    name = name_of(Path(given)) or "."
-    is_name_enough = Path(given).is_absolute() or (is_own and name not in inputs.files)
-    return name if is_name_enough else "/".join(filter(stays_inside, given.split("/"))) or "."

@@ -12,6 +12,7 @@ from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
 from skilljudge.suites.case import Case
 from skilljudge.suites.formats.entries import Node, build_case, build_suite
+from skilljudge.suites.formats.input_search import InputSearch
 from skilljudge.suites.formats.recognition import (
     REFERENCE_KEYS,
     format_of,
@@ -22,7 +23,6 @@ from skilljudge.suites.formats.recognition import (
 )
 from skilljudge.suites.formats.skill_creator.checks import FileChecks, not_read, read_checks, read_file_checks
 from skilljudge.suites.formats.skill_creator.input_files import InputReader
-from skilljudge.suites.formats.skill_creator.input_search import InputSearch
 from skilljudge.suites.formats.skill_creator.keys import CONVERSATION_KEYS, NAME_KEYS, prompt_of
 from skilljudge.suites.subject.detection import skill_of, subject_of
 from skilljudge.suites.suite import Suite

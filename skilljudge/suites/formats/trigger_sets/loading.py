@@ -16,6 +16,7 @@ from skilljudge.parsing.json_text import read_json
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
 from skilljudge.suites.case import TRIGGER_TAGS, Case, Origin, SourceLocation
+from skilljudge.suites.formats.input_search import InputSearch
 from skilljudge.suites.formats.known_keys import NOTE_KEYS, reverses, role_of
 from skilljudge.suites.formats.recognition import (
     EXPECTED_SKILL_COLUMNS,
@@ -36,7 +37,7 @@ from skilljudge.suites.formats.trigger_sets.rows import (
     rows_beside_cases,
     table_rows,
 )
-from skilljudge.suites.formats.trigger_sets.starting_files import PATH_COLUMNS, starting_files
+from skilljudge.suites.formats.trigger_sets.starting_files import PATH_COLUMNS, StartingFiles
 from skilljudge.suites.names import distinct
 from skilljudge.suites.subject.components import find_component
 from skilljudge.suites.subject.detection import is_only_an_agent, skill_of, subject_of
@@ -151,7 +152,9 @@ def read_triggers(path: StrPath) -> TriggerSet | None:
             entries = json_rows(document, log) if kind == "triggers" else iter(rows_beside_cases(document))
         else:
             entries = table_rows(file, log)
-        queries = _with_distinct_names(list(_queries(entries, subject, log)), log)
+        files = StartingFiles(InputSearch(file, subject, is_file_relative=True), log)
+        queries = _with_distinct_names(list(_queries(entries, subject, files, log)), log)
+        files.warn_of_absent()
     if kind != "triggers" and not queries and not log.problems:
         return None
     if not queries and not log.problems:
@@ -170,7 +173,7 @@ def read_call_tests(path: StrPath) -> TriggerSet | None:
     return TriggerSet(tuple(queries), file, suite.subject, None, (*suite.warnings, *log.warnings), suite.problems)
 
 
-def _queries(entries: Iterable[QueryRow], subject: Path | None, log: LoadLog) -> Iterator[Query]:
+def _queries(entries: Iterable[QueryRow], subject: Path | None, files: StartingFiles, log: LoadLog) -> Iterator[Query]:
     unchecked: dict[str, SourceLocation] = {}
     other_targets: dict[str, SourceLocation] = {}
     has_component = functools.cache(functools.partial(_has_component, subject))
@@ -184,7 +187,7 @@ def _queries(entries: Iterable[QueryRow], subject: Path | None, log: LoadLog) ->
             else:
                 other_targets.setdefault(target, entry.place)
         with log.collecting():
-            yield replace(_query(entry), **starting_files(entry, subject, log))
+            yield replace(_query(entry), **files.read(entry))
     for target, place in list(other_targets.items())[:1]:
         message = f"The target {shown(target)} is ignored, because no skill here has that name."
         log.warn(place.path, message, "To name a row's skill, use `skill`.", place.line)

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from skilljudge.parsing.disk import is_file, is_folder, leads_outside, name_of
+from skilljudge.models import without_surrogates
+from skilljudge.parsing.disk import is_file, is_folder, leads_outside
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
-from skilljudge.suites.case import stays_inside
+from skilljudge.suites.case import SourceLocation
+from skilljudge.suites.formats.absent_inputs import absence_warnings
 from skilljudge.suites.formats.entries import relative_to
+from skilljudge.suites.formats.input_search import InputSearch
 from skilljudge.suites.formats.trigger_sets.rows import BLANK_CELL, QueryRow
 
 _FILE_COLUMNS = ("files", "input_files")
@@ -18,25 +22,38 @@ PATH_COLUMNS = (*_FILE_COLUMNS, *_SCAFFOLD_COLUMNS)
 _SEPARATORS = re.compile(r"[,;\n]|<br\s*/?>")
 
 
-def starting_files(row: QueryRow, subject: Path | None, log: LoadLog) -> dict[str, Any]:
-    """The `input_files` and `scaffold_script` of the row's query.
+@dataclass
+class StartingFiles:
+    """Reads the files of one set's rows. Call `warn_of_absent` after the last row.
 
     What cannot be found is a warning here, since the set can still be replayed, and an error when it is run.
     """
-    folder = row.place.path.parent
-    roots = [folder, *([subject] if subject else [])]
-    files: dict[str, Path] = {}
-    script = None
-    for given in _paths(row, _SCAFFOLD_COLUMNS, log):
-        source = _find(given, [folder, folder / "scaffolds"], [folder], row, log)
-        if source and is_file(source):
-            script = relative_to(folder, source)
-        elif source:
-            files["."] = relative_to(folder, source)
-    for given in _paths(row, _FILE_COLUMNS, log):
-        if source := _find(given, roots, roots, row, log):
-            files[str(PurePosixPath(given)) if stays_inside(given) else name_of(source)] = relative_to(folder, source)
-    return {"input_files": tuple(files.items()), "scaffold_script": script}
+
+    search: InputSearch
+    log: LoadLog
+    _named: list[tuple[str, SourceLocation]] = field(default_factory=list)
+
+    def read(self, row: QueryRow) -> dict[str, Any]:
+        """The `input_files` and `scaffold_script` of the row's query."""
+        folder = row.place.path.parent
+        files: dict[str, Path] = {}
+        script = None
+        for given in _paths(row, _SCAFFOLD_COLUMNS, self.log):
+            source = _find_scaffold(given, row, self.log)
+            if source and is_file(source):
+                script = relative_to(folder, source)
+            elif source:
+                files["."] = relative_to(folder, source)
+        for given in _paths(row, _FILE_COLUMNS, self.log):
+            if self.search.find(given).is_outside:
+                _warn_of_outside(given, "the repository", row, self.log)
+            else:
+                self._named.append((given, row.place))
+                files |= self.search.placed(given, taken=files)
+        return {"input_files": tuple(files.items()), "scaffold_script": script}
+
+    def warn_of_absent(self) -> None:
+        self.log.warnings += absence_warnings(self._named, self.search)
 
 
 def _paths(row: QueryRow, columns: Sequence[str], log: LoadLog) -> Iterator[str]:
@@ -49,16 +66,20 @@ def _paths(row: QueryRow, columns: Sequence[str], log: LoadLog) -> Iterator[str]
                 message = f"`{column}` holds {shown(each)}, which is not a path, so the agent is not given it."
                 log.warn(row.place.path, message, "Give a file's or a folder's path.", row.place.line)
             elif not BLANK_CELL.fullmatch(path := each.strip().strip("`")):
-                yield path.replace("\\", "/")
+                yield without_surrogates(path).replace("\\", "/")
 
 
-def _find(given: str, bases: Sequence[Path], allowed: Sequence[Path], row: QueryRow, log: LoadLog) -> Path | None:
-    """None for a path outside the allowed folders, since its contents could go to a model."""
-    paths = [base / given for base in bases]
-    inside = [path for path in paths if not all(leads_outside(each, str(path.absolute())) for each in allowed)]
-    if not inside:
-        message = f"{shown(given)} is outside {' and '.join(map(str, allowed))}, so the agent is not given it."
-        log.warn(row.place.path, message, "Move it there.", row.place.line)
+def _warn_of_outside(given: str, limit: object, row: QueryRow, log: LoadLog) -> None:
+    message = f"{shown(given)} is outside {limit}, so the agent is not given it."
+    log.warn(row.place.path, message, "Move it there.", row.place.line)
+
+
+def _find_scaffold(given: str, row: QueryRow, log: LoadLog) -> Path | None:
+    """None for a path outside the set's folder, since its contents could go to a model."""
+    folder = row.place.path.parent
+    paths = (folder / given, folder / "scaffolds" / given)
+    if not (inside := [path for path in paths if not leads_outside(folder, str(path.absolute()))]):
+        _warn_of_outside(given, folder, row, log)
         return None
     if found := next((path for path in inside if is_file(path) or is_folder(path)), None):
         return found

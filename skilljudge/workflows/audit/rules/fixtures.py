@@ -9,7 +9,7 @@ from skilljudge.graders.judged.baseline import Baseline
 from skilljudge.graders.reads import targets_of
 from skilljudge.parsing.disk import sorted_paths
 from skilljudge.suites.checkout import ignored_by_git, repository_of
-from skilljudge.suites.formats.skill_creator.absent_inputs import LONE, LOST, LOST_OR_GENERATED
+from skilljudge.suites.formats.absent_inputs import LONE, LOST, LOST_OR_GENERATED
 from skilljudge.workflows.audit.case_under_audit import CaseUnderAudit, RuleHit
 from skilljudge.workflows.audit.rules.structure import load_warnings
 from skilljudge.workflows.audit.rules.workspace import starting_workspace

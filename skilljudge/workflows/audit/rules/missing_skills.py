@@ -26,6 +26,7 @@ BUILT_IN = {
     ),
     "agent": ("claude", "claude-code-guide", "Explore", "general-purpose", "Plan", "statusline-setup"),
 }
+_RENAME = "Give `skill_name` the `name` that is in the skill's SKILL.md."
 _AFTER_THE_KEY = re.compile(r'(?:skill|subagent_type)\\?"(?:\\s[*?])?:(?:\\s[*?]| \??)?\\?"(.*)')
 _ANY_PREFIX = re.compile(r'^(?:\((?:\?:)?(?:\[[^\]]+\]|\\w|\.)[+*]:\)\?|(?:\[\^"\]|\.)[*+]:?)')
 _OPTIONAL_PREFIX = re.compile(r"^\((?:\?:)?([\w-]+:)\)\?")
@@ -66,8 +67,9 @@ def in_case(audited: CaseUnderAudit) -> Iterator[RuleHit]:
             hit = audited.hit(message, fix, _where_named(audited, name, at), nearest, of=grader)
             # Only a native case says which plugins are loaded. Elsewhere a bare name may be another plugin's.
             is_the_plugins = subject.plugin and (audited.is_native or ":" in name)
-            # A `skill_name` that no grader uses changes no score.
-            yield hit.hint_if(not (is_certain and is_the_plugins)).downgrade_if(mention in headings, "gap")
+            if mention in headings:
+                hit = RuleHit(None, f"{message} No score depends on this name.", _RENAME, at, severity="gap")
+            yield hit.hint_if(not (is_certain and is_the_plugins))
 
 
 def _where_named(audited: CaseUnderAudit, name: str, at: Citation) -> Citation:

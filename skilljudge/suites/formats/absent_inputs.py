@@ -8,9 +8,8 @@ from pathlib import PurePosixPath
 
 from skilljudge.errors import Problem
 from skilljudge.parsing.validation import shown
-from skilljudge.suites.formats.entries import Node
-from skilljudge.suites.formats.skill_creator.input_search import InputSearch
-from skilljudge.suites.suite import Suite
+from skilljudge.suites.case import SourceLocation
+from skilljudge.suites.formats.input_search import InputSearch
 
 # The tags of the warnings, which the audit reads.
 LOST = "missing-file"
@@ -20,19 +19,20 @@ LONE = "lone-input"
 UNSHIPPED = "unshipped-input"
 
 _LONE_FILES_OF_A_HABIT = 3
-_TO_SHIP = "If it is only imagined, nothing is wrong, but `run` needs it: put it in `files/`, beside this file."
+_TO_SHIP = "It may be only imagined. To run this here, put it in `files/`, beside this file."
 A_FILES_PATH = re.compile(r"[^:*{}<>~\n]{1,1000}\.[A-Za-z]\w{0,9}")
 
 
-def absence_warnings(named: Sequence[tuple[str, Node]], search: InputSearch) -> Iterator[Problem]:
+def absence_warnings(named: Sequence[tuple[str, SourceLocation]], search: InputSearch) -> Iterator[Problem]:
     """A warning for each path that gives no file. `named` has all the paths of one suite file."""
     absent = {given for given, _ in named if not search.find(given).files}
     surplus = Counter(PurePosixPath(given).parent for given in dict(named) if _is_shipped(given, search))
     surplus.subtract(PurePosixPath(given).parent for given in absent)
-    for given, node in named:
+    for given, place in named:
         if given in absent:
             is_among_shipped = surplus[PurePosixPath(given).parent] > 0
-            yield _warning(given, node, search, is_among_shipped=is_among_shipped, is_alone=len(absent) == 1)
+            message, fix, tag = _diagnosis(given, search, is_among_shipped=is_among_shipped, is_alone=len(absent) == 1)
+            yield Problem(str(place.path), place.line, message, fix, tag)
 
 
 def _is_shipped(given: str, search: InputSearch) -> bool:
@@ -41,32 +41,30 @@ def _is_shipped(given: str, search: InputSearch) -> bool:
     return found.is_own and ("/" in given or all(map(search.is_a_fixture, found.files.values())))
 
 
-def _warning(given: str, node: Node, search: InputSearch, *, is_among_shipped: bool, is_alone: bool) -> Problem:
+def _diagnosis(given: str, search: InputSearch, *, is_among_shipped: bool, is_alone: bool) -> tuple[str, str, str]:
+    """The message, the fix and the tag."""
     if search.find(given).is_withheld:
         message = f"The agent is not given {shown(given)}, which may be private or is too large."
-        return node.problem(message, "Put a copy that is safe to share in `files/`, beside this file.").under(UNSHIPPED)
+        return message, "Put a copy that is safe to share in `files/`, beside this file.", UNSHIPPED
     message, fix = f"There is no input file {shown(given)}.", "Add it, or correct this."
     is_a_file = A_FILES_PATH.fullmatch(given)
     is_a_path = is_a_file or len(given.split()) == 1
     if is_a_path and (moved := search.moved(given)):
-        return node.problem(f"{message} There is {shown(moved)}.", "Give that path.").under(LOST)
+        return f"{message} There is {shown(moved)}.", "Give that path.", LOST
     is_lost = (is_a_file and is_among_shipped) or (is_a_path and search.leads_to_fixtures(given))
     if not (is_lost or (is_alone and is_a_file and search.has_folder_of(given))):
-        return node.problem(message, _TO_SHIP).under(UNSHIPPED)
+        return message, _TO_SHIP, UNSHIPPED
     if script := search.script_that_names(given):
         fix = f"If {script.name} makes it, run that first. If not, add it."
-        return node.problem(message, fix).under(LOST_OR_GENERATED)
-    return node.problem(message, fix).under(LOST if is_lost else LONE)
+        return message, fix, LOST_OR_GENERATED
+    return message, fix, LOST if is_lost else LONE
 
 
-def settle_lone_inputs(suites: Sequence[Suite]) -> list[Suite]:
-    """The suites of one repository. Where naming files that are not shipped is a habit, a lone one is no loss."""
-    warnings = [warning for suite in suites for warning in suite.warnings]
+def is_a_habit(warnings: Sequence[Problem]) -> bool:
+    """Whether a repository's warnings show that it names files and does not ship them. Then a lone one is no loss."""
     lone = {warning.path for warning in warnings if warning.rule == LONE}
-    if len(lone) < _LONE_FILES_OF_A_HABIT and not (lone and any(each.rule == UNSHIPPED for each in warnings)):
-        return list(suites)
+    return len(lone) >= _LONE_FILES_OF_A_HABIT or any(warning.rule == UNSHIPPED for warning in warnings)
 
-    def settled(warning: Problem) -> Problem:
-        return replace(warning, rule=UNSHIPPED, fix=_TO_SHIP) if warning.rule == LONE else warning
 
-    return [replace(suite, warnings=tuple(map(settled, suite.warnings))) for suite in suites]
+def lone_as_unshipped(warnings: Sequence[Problem]) -> tuple[Problem, ...]:
+    return tuple(replace(each, rule=UNSHIPPED, fix=_TO_SHIP) if each.rule == LONE else each for each in warnings)

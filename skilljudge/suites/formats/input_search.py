@@ -1,12 +1,12 @@
-"""Finding the file that a path in an evals.json means. People write it from several different folders."""
+"""Finding the file that a path in an evals.json or a trigger set means."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 
 from skilljudge.errors import SkillJudgeError, UsageError
@@ -14,6 +14,7 @@ from skilljudge.parsing.disk import is_file, is_folder, name_of, read_source, se
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.case import stays_inside
 from skilljudge.suites.checkout import ignored_by_git, is_private, repository_of
+from skilljudge.suites.formats.entries import relative_to
 from skilljudge.suites.subject.plugin import EVALS, is_subject, manifest_of
 from skilljudge.suites.subject.trees import tree
 
@@ -44,14 +45,17 @@ class InputSearch:
 
     file: Path
     subject: Path | None
+    is_file_relative: bool = False
+    """Whether the format's paths start from the file's folder, and not from the skill's."""
     _found: dict[str, Found] = field(default_factory=dict)
 
     @cached_property
     def roots(self) -> list[Path]:
-        """The suite's own folders. The format says the skill's; people also use the file's own."""
+        """The suite's own folders. People write paths from each, whatever the format says."""
         folder = self.file.parent
         above = self_and_parents(folder)[1:2] if name_of(folder) == EVALS else []
-        return [*above, folder, *([self.subject] if self.subject else [])]
+        subject = [self.subject] if self.subject else []
+        return [folder, *subject, *above] if self.is_file_relative else [*above, folder, *subject]
 
     @cached_property
     def _evals(self) -> Path | None:
@@ -127,7 +131,7 @@ class InputSearch:
                 return True
             parts = _real(each).relative_to(_real(root)).parts
             # `.github/workflows/ci.yml` and `.claude/skills/NAME` are published, unlike `.aws/credentials`.
-            folders = zip(parts, (*parts[1:], ""), strict=True)
+            folders = pairwise((*parts, ""))
             is_hidden = any(name[0] == "." and name != ".github" and inner != "skills" for name, inner in folders)
             return is_hidden or (each != path and each.name == EVALS)
 
@@ -141,7 +145,18 @@ class InputSearch:
         kept = (each for each in files if os.path.realpath(each) not in ignored)
         return {"/".join(each.relative_to(path).parts): each for each in kept}
 
-    def vacant_path(self, given: str) -> Path:
+    def placed(self, given: str, destination: str | None = None, taken: Container[str] = ()) -> dict[str, Path]:
+        """What the path adds to a case's `input_files`."""
+        found = self.find(given)
+        files = found.files or {"": self._vacant_path(given)}
+        place = destination or given
+        if not stays_inside(place):  # A path that leads up loses its `..`, and an own file keeps only its name.
+            name = name_of(files.get("", Path(given)))
+            is_name_enough = Path(given).is_absolute() or (found.is_own and name not in taken)
+            place = name if is_name_enough else "/".join(filter(stays_inside, given.split("/")))
+        return {str(PurePosixPath(place, below)): relative_to(self.file.parent, path) for below, path in files.items()}
+
+    def _vacant_path(self, given: str) -> Path:
         """Where a file that was not found belongs. Nothing is there, so a case that has this path cannot be run."""
         if not self.find(given).is_withheld:
             return self.roots[0] / given
