@@ -52,6 +52,7 @@ def test_a_known_label_or_a_switch_that_is_off_changes_nothing(load, keys):
         {"checkout": "main"},
         {"minister": "health"},
         {"server": "staging"},
+        {"holdout": "first"},
         {"场景": "问候"},
         {"timeout_seconds": 30},
         {"context": "The guest has only just come in."},

@@ -105,4 +105,6 @@ def is_check_key(key: str, read: tuple[str, ...] = ()) -> bool:
     """Whether the key is that of a check, or is near enough to be a slip for one. `read` are the reader's own."""
     if role := role_of(key):
         return role not in ("label", "setting")
-    return key in read or bool(closest(key, [k for k in (*read, *_CHECK_KEYS) if len(k) >= _SHORTEST_TO_MISSPELL]))
+    # A slip seldom changes the first letter, and without this `holdout` is near to `should_not`.
+    alike = [k for k in (*read, *_CHECK_KEYS) if len(k) >= _SHORTEST_TO_MISSPELL and k[0] == key[:1].lower()]
+    return key in read or bool(closest(key, alike))
