@@ -13,7 +13,6 @@ from skilljudge.parsing.yaml_text import Document, Keys
 
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]|\r\n?|\n|[^\s\[\]{},:"]+')
 _MAX_LOCATED_DEPTH = 8
-JsonDocument = Document
 _FIXES = {
     r",[\]}]|.,\s*[\]}]": "Remove the comma after the last item.",
     r".(?:/[/*]|#)": "Remove the comment, which JSON does not allow.",

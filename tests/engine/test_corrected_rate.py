@@ -10,7 +10,7 @@ import pytest
 import skilljudge as sj
 from skilljudge.engine.correction import corrected_rate
 from skilljudge.suites.examples.labels import list_labels
-from skilljudge.suites.examples.tuning_record import Sides, change_sides, example_keys, record_path, stored_key
+from skilljudge.suites.examples.tuning_record import RecordedSplit, change_split, example_keys, record_path, stored_key
 from skilljudge.testing import ScriptedJudge
 from skilljudge.workflows.review.review import open_review
 from skilljudge.workflows.review.summary import ReviewSummary
@@ -159,7 +159,7 @@ def test_labels_that_tune_worked_on_are_left_out():
     write_rows()
     label(review_rows(sample=6))
     keys = [stored_key(key) for each in list_labels(Path("rows.csv"))[:4] for key in example_keys(each.run_hash, None)]
-    change_sides(record_path(ROW_LABELS), "greets", lambda _: Sides(working=tuple(keys)))
+    change_split(record_path(ROW_LABELS), "greets", lambda _: RecordedSplit(working=tuple(keys)))
     summary = graded()
     assert (summary.corrected[0].labelled, summary.corrected[0].unanswered) == (2, 0)
     assert summary.labels_not_counted == {"tuned": 4}

@@ -66,7 +66,7 @@ class ExpectedCalls(Grader, CallSelection):
         listed = [Call(call.tool, call.input) for call in (_from_row(run) if self.calls is None else self.calls)]
         expected = [call for call in listed if self.admits(call)]
         selected = self.select(run)
-        made = _Made(run, selected)
+        made = _ActualCalls(run, selected)
         certain, possible = self._candidates(expected, made)
         has_no_extra = len(selected.calls) == len(expected) and not selected.doubt
         paired = ordered_prefix(certain) if self.order == "strict" else maximum_matching(certain)
@@ -78,7 +78,7 @@ class ExpectedCalls(Grader, CallSelection):
             verdict = Verdict.of(False, self._describe_failure(expected, made, possible))
         return with_warning(verdict, self._warning(run, listed, expected, selected))
 
-    def _candidates(self, expected: list[Call], made: "_Made") -> tuple[list[list[int]], list[list[int]]]:
+    def _candidates(self, expected: list[Call], made: "_ActualCalls") -> tuple[list[list[int]], list[list[int]]]:
         """For each expected call, the positions of the calls that certainly fit it, and of those that may."""
         certain, possible = [], []
         for wanted in expected:
@@ -87,7 +87,7 @@ class ExpectedCalls(Grader, CallSelection):
             possible.append([j for j, fit in fits.items() if fit is not False])
         return certain, possible
 
-    def _fits(self, wanted: Call, call: Call, made: "_Made") -> bool | None:
+    def _fits(self, wanted: Call, call: Call, made: "_ActualCalls") -> bool | None:
         """Whether the call has the wanted arguments. None if that depends on what was not recorded."""
         if self.arguments == "ignore" or wanted.input is None:
             return True
@@ -103,7 +103,7 @@ class ExpectedCalls(Grader, CallSelection):
             return False
         return None if found or MASK in json.dumps(wanted.input) else True
 
-    def _could_pass(self, possible: list[list[int]], made: "_Made") -> bool:
+    def _could_pass(self, possible: list[list[int]], made: "_ActualCalls") -> bool:
         pair = can_pair_in_order if self.order == "strict" else can_pair
         return pair(possible, () if self.allow_extra else made.certain, every_left=not made.unrecorded)
 
@@ -114,7 +114,7 @@ class ExpectedCalls(Grader, CallSelection):
         others = f", and {counted(made - expected, 'other')}" if made > expected else ""
         return f"Made the {counted(expected, 'expected call')}{in_order}{others}."
 
-    def _describe_failure(self, expected: list[Call], made: "_Made", possible: list[list[int]]) -> str:
+    def _describe_failure(self, expected: list[Call], made: "_ActualCalls", possible: list[list[int]]) -> str:
         pairs = maximum_matching(possible)
         found = set(pairs.values())
         missing = [call for i, call in enumerate(expected) if i not in found]
@@ -136,7 +136,7 @@ class ExpectedCalls(Grader, CallSelection):
         return self.name_warning(both, SelectedCalls([*selected.calls, *expected]))
 
 
-class _Made:
+class _ActualCalls:
     """The calls of a run that are or may be selected, in order, and what is not known about them."""
 
     def __init__(self, run: Run, selected: SelectedCalls) -> None:

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 from skilljudge.parsing import yaml_writing
 from skilljudge.suites.editing.text import line_end_at
-from skilljudge.suites.editing.yaml_spans import Written
+from skilljudge.suites.editing.yaml_spans import PlacedValue
 
 _NARROWEST = 60
 
 
-def spellings(text: str, source: str, old: Written) -> Iterator[str]:
+def spellings(text: str, source: str, old: PlacedValue) -> Iterator[str]:
     """What might stand in the old scalar's place. The caller parses each to see whether it reads back."""
     line_end = line_end_at(source, old.span.start)
     if text.replace("\n", "").replace("\t", "").isprintable():
@@ -28,7 +28,7 @@ def double_quoted(text: str) -> str:
     return re.sub("(?<=--)-", r"\\x2d", yaml_writing.double_quoted(text))
 
 
-def _in_its_style(text: str, source: str, old: Written) -> Iterator[str]:
+def _in_its_style(text: str, source: str, old: PlacedValue) -> Iterator[str]:
     first, *rest = re.split(r"\r?\n", source[slice(*old.span)])
     margins = [len(line) - len(line.lstrip(" ")) for line in rest if line.strip()]
     margin = " " * min(margins, default=old.indent + 2)

@@ -19,7 +19,7 @@ from skilljudge.suites.examples.yaml_outline import Item, Outline, Outliner
 
 _YAML_START = f"schema_version: {SCHEMA_VERSION}\n"
 
-Entry = tuple[str | None, Answer, Mapping[str, Any]]
+_LabelParts = tuple[str | None, Answer, Mapping[str, Any]]
 """A grader, a label and the other keys."""
 
 
@@ -90,7 +90,7 @@ class LabelFile(ABC):
     def _parse(self, text: str) -> list[StoredLabel]: ...
 
     @abstractmethod
-    def _edited(self, old: StoredLabel | None, new: Entry | None) -> str: ...
+    def _edited(self, old: StoredLabel | None, new: _LabelParts | None) -> str: ...
 
 
 class YamlLabelFile(LabelFile):
@@ -121,7 +121,7 @@ class YamlLabelFile(LabelFile):
             checked = self._checked[key] = checked_item(label, item.value, self.path, item.line)
         return StoredLabel(self._case, self._grader, label, checked[0], self.path, item.line, checked[1])
 
-    def _edited(self, old: StoredLabel | None, new: Entry | None) -> str:
+    def _edited(self, old: StoredLabel | None, new: _LabelParts | None) -> str:
         place = None
         if old:
             place = old.label, [each for each in self._labels if each.label == old.label].index(old)
@@ -145,7 +145,7 @@ class TableLabelFile(LabelFile):
             labels.append(StoredLabel(self._case, self._grader, each.label, fields, self.path, line, each.fingerprint))
         return labels
 
-    def _edited(self, old: StoredLabel | None, new: Entry | None) -> str:
+    def _edited(self, old: StoredLabel | None, new: _LabelParts | None) -> str:
         message = f"This run is labelled `{old and old.label}` here, and only files of YAML are edited."
         raise LoadError.at(self.path, message, "Change or remove this row yourself.", old and old.line)
 
@@ -155,7 +155,7 @@ class RowLabelFile(LabelFile):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._parsed: dict[str, Entry] = {}
+        self._parsed: dict[str, _LabelParts] = {}
 
     def _parse(self, text: str) -> list[StoredLabel]:
         labels, parsed = [], {}
@@ -166,7 +166,7 @@ class RowLabelFile(LabelFile):
         self._parsed = parsed
         return labels
 
-    def _edited(self, old: StoredLabel | None, new: Entry | None) -> str:
+    def _edited(self, old: StoredLabel | None, new: _LabelParts | None) -> str:
         lines = self._text.split("\n")
         end = "\r" if lines[0].endswith("\r") else ""
         written = []

@@ -20,7 +20,7 @@ from skilljudge.suites.examples.stored_label import StoredLabel
 _NUMBERED_COPY = re.compile(r"([0-9a-f]{16})(/.*|-\d+)", re.DOTALL)
 
 
-class Sides(Record):
+class RecordedSplit(Record):
     """The examples of one grader or description, by their keys. An example has several: see `stored_key`."""
 
     working: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ class TuningRecord(Record):
     """The whole file."""
 
     schema_version: Literal[1] = 1
-    tuned: dict[Text, Sides] = Field(default_factory=dict)
+    tuned: dict[Text, RecordedSplit] = Field(default_factory=dict)
     """By the name of the grader, skill or agent."""
 
 
@@ -58,7 +58,7 @@ def holds_several_graders(examples: Path) -> bool:
     return examples.name.endswith(LABELS_ENDING)
 
 
-def read_sides(path: Path | None, name: str | None) -> Sides:
+def read_split(path: Path | None, name: str | None) -> RecordedSplit:
     """What is recorded under this name or, for None, under any.
 
     Raises LoadError for a file that is damaged or from a later release.
@@ -67,14 +67,14 @@ def read_sides(path: Path | None, name: str | None) -> Sides:
     uses: dict[str, tuple[str, ...]] = {}
     for sides in found:
         uses |= {key: (*uses.get(key, ()), *own) for key, own in sides.held_out.items()}
-    return Sides(working=tuple(key for sides in found for key in sides.working), held_out=uses)
+    return RecordedSplit(working=tuple(key for sides in found for key in sides.working), held_out=uses)
 
 
-def change_sides(path: Path, name: str, change: Callable[[Sides], Sides]) -> None:
+def change_split(path: Path, name: str, change: Callable[[RecordedSplit], RecordedSplit]) -> None:
     """Apply the change to what the file holds now, since another `tune` may have written to it."""
     with locked(path, wait_seconds=30):
         record = _read(path)
-        changed = TuningRecord(tuned=record.tuned | {name: change(record.tuned.get(name, Sides()))})
+        changed = TuningRecord(tuned=record.tuned | {name: change(record.tuned.get(name, RecordedSplit()))})
         if changed.tuned != record.tuned:
             write_atomically(path, changed.model_dump_json(indent=1) + "\n")
 
@@ -89,7 +89,7 @@ def worked_on_by_tune(labels: Iterable[StoredLabel]) -> list[bool]:
     for label in labels:
         place = (label.path, (label.grader or "") if holds_several_graders(label.path) else None)
         if place not in working:
-            working[place] = set(read_sides(record_path(label.path), place[1]).working)
+            working[place] = set(read_split(record_path(label.path), place[1]).working)
         answers.append(not working[place].isdisjoint(map(stored_key, example_keys(label.run_hash, label.fingerprint))))
     return answers
 

@@ -8,10 +8,9 @@ from typing import Any, NoReturn
 
 from skilljudge.errors import LoadError, Problem
 from skilljudge.files import relative_path
-from skilljudge.parsing.json_text import JsonDocument
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown, validate
-from skilljudge.parsing.yaml_text import Keys
+from skilljudge.parsing.yaml_text import Document, Keys
 from skilljudge.suites.case import Case, Origin, SourceLocation
 from skilljudge.suites.formats.native.graders import LocatedGrader
 from skilljudge.suites.names import case_folder, distinct, slug
@@ -25,7 +24,7 @@ _DEFAULT_LIMITS = {"max_turns": 200, "timeout_seconds": 1800}
 class Node:
     """A value in a JSON document."""
 
-    document: JsonDocument
+    document: Document
     keys: Keys
     value: Any
 

@@ -78,13 +78,13 @@ async def acalibrate(
     return await job.run_async(lambda: _Calibration(what, examples, job).finish())
 
 
-def _own_model(subject: GraderUnderTest) -> str | None:
-    return subject.grader.model if isinstance(subject.grader, JudgedGrader) else None
+def _own_model(tested: GraderUnderTest) -> str | None:
+    return tested.grader.model if isinstance(tested.grader, JudgedGrader) else None
 
 
-def _without_own_model(subject: GraderUnderTest) -> GraderUnderTest:
-    unpinned = subject.grader.model_copy(update={"model": None}) if _own_model(subject) else subject.grader
-    return replace(subject, grader=unpinned)
+def _without_own_model(tested: GraderUnderTest) -> GraderUnderTest:
+    unpinned = tested.grader.model_copy(update={"model": None}) if _own_model(tested) else tested.grader
+    return replace(tested, grader=unpinned)
 
 
 class _Calibration:
@@ -97,33 +97,33 @@ class _Calibration:
         self.judges = [judges] if isinstance(judges, Judge | str) or callable(judges) else [*judges]
         self.earlier = earlier_result(options.get("against"))
 
-        findings = LoadLog()
-        self.subjects = find_graders(what, examples, options, findings)
-        self.about = About.today(suite_path(what), self.subjects[0].tested if self.subjects else None)
-        pinned = [subject for subject in self.subjects if _own_model(subject)] if len(self.judges) > 1 else []
+        log = LoadLog()
+        self.under_test = find_graders(what, examples, options, log)
+        self.about = About.today(suite_path(what), self.under_test[0].subject if self.under_test else None)
+        pinned = [tested for tested in self.under_test if _own_model(tested)] if len(self.judges) > 1 else []
         if pinned:  # Or every judge would ask the same model, and there would be nothing to compare.
-            self.subjects = [_without_own_model(subject) for subject in self.subjects]
-        self.trials = [trials_of(subject, options.get("allow_commands", False), findings) for subject in self.subjects]
+            self.under_test = [_without_own_model(tested) for tested in self.under_test]
+        self.trials = [trials_of(tested, options.get("allow_commands", False), log) for tested in self.under_test]
         if options.get("controls", True) and self.settings.is_on:
-            for subject, own in zip(self.subjects, self.trials, strict=True):
-                own += list(controls_of(subject, own))
+            for tested, own in zip(self.under_test, self.trials, strict=True):
+                own += list(controls_of(tested, own))
         every = [trial for trials in self.trials for trial in trials]
         self.tasks = [trial.task for trial in every]
         self.uses_judge = [self.settings.is_on and task.grader.needs_judge for task in self.tasks]
         free = [trial for trial, uses_judge in zip(every, self.uses_judge, strict=True) if not uses_judge]
         self.free_results = job.grade([trial.task for trial in free])
         lacks = (lack_of_evidence(trial, run.verdicts[0]) for trial, run in zip(free, self.free_results, strict=True))
-        if problems := [*findings.problems, *filter(None, lacks)]:
+        if problems := [*log.problems, *filter(None, lacks)]:
             raise LoadError(problems)
-        self.warnings = [str(warning) for warning in dict.fromkeys(findings.warnings)]
+        self.warnings = [str(warning) for warning in dict.fromkeys(log.warnings)]
         self.warnings += [
-            f"{subject.grader.name} names the model {_own_model(subject)}, which was set aside to compare the judges."
-            for subject in pinned
+            f"{tested.grader.name} names the model {_own_model(tested)}, which was set aside to compare the judges."
+            for tested in pinned
         ]
         self.warnings += [
-            f"Every example of {subject.grader.name} has a `criterion`, so its own criteria are not tested."
-            for subject in self.subjects
-            if subject.replaces_its_criteria
+            f"Every example of {tested.grader.name} has a `criterion`, so its own criteria are not tested."
+            for tested in self.under_test
+            if tested.replaces_its_criteria
         ]
         self.near_misses = self._planned_near_misses()
 
@@ -136,7 +136,7 @@ class _Calibration:
             raise UsageError(f"{option('near_misses')} needs a judge, so drop {option('judge', False)}.")
         from skilljudge.workflows.calibrate.near_misses.probing import NearMisses
 
-        return NearMisses(self.subjects, self.trials, count)
+        return NearMisses(self.under_test, self.trials, count)
 
     def finish(self) -> CalibrationResult:
         if not any(self.uses_judge):
@@ -166,8 +166,8 @@ class _Calibration:
         by_judge = [list(self._diagnoses(results, tally.name)) for tally, results in rounds]
         graders = tuple(
             self._with_variations(diagnoses[index], index, judge)
-            for index, subject in enumerate(self.subjects)
-            for judge, diagnoses in enumerate(by_judge if isinstance(subject.grader, JudgedGrader) else by_judge[:1])
+            for index, tested in enumerate(self.under_test)
+            for judge, diagnoses in enumerate(by_judge if isinstance(tested.grader, JudgedGrader) else by_judge[:1])
         )
         tallies = [tally for tally, _ in rounds]
         fixed, broken = changes_since(self.earlier, graders) if self.earlier else (None, None)
@@ -185,12 +185,12 @@ class _Calibration:
             graders=graders,
         )
 
-    def _with_variations(self, grader: GraderCalibration, subject: int, judge: int) -> GraderCalibration:
-        variations = self.near_misses and self.near_misses.result(subject, judge, grader.examples)
+    def _with_variations(self, grader: GraderCalibration, position: int, judge: int) -> GraderCalibration:
+        variations = self.near_misses and self.near_misses.result(position, judge, grader.examples)
         return grader.model_copy(update={"variations": variations}) if variations else grader
 
     def _diagnoses(self, results: Sequence[RunResult], judge: str | None) -> Iterator[GraderCalibration]:
         remaining = iter(results)
-        for subject, trials in zip(self.subjects, self.trials, strict=True):
+        for tested, trials in zip(self.under_test, self.trials, strict=True):
             own = [example_result(trial, next(remaining).verdicts[0]) for trial in trials]
-            yield diagnose(subject, own, self.gate, judge)
+            yield diagnose(tested, own, self.gate, judge)

@@ -50,7 +50,7 @@ class GraderUnderTest:
     case: Case
     grader: Grader
     examples: Sequence[Example]
-    tested: Path | None = None
+    subject: Path | None = None
     """The plugin or skill that its suite tests."""
 
     @property

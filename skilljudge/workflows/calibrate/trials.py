@@ -47,31 +47,31 @@ class Trial:
         return self.case_grader.case.graders[0]
 
 
-def trials_of(subject: GraderUnderTest, allow_commands: bool, findings: LoadLog) -> list[Trial]:
+def trials_of(tested: GraderUnderTest, allow_commands: bool, log: LoadLog) -> list[Trial]:
     """A trial for each example that can be graded. The others leave problems."""
     case_graders: dict[object, CaseGrader] = {}
     firsts: dict[str, Example] = {}
     trials = []
-    for number, example in enumerate(subject.examples, 1):
+    for number, example in enumerate(tested.examples, 1):
         try:
-            if (first := firsts.setdefault(_identity(subject, example), example)).label != example.label:
+            if (first := firsts.setdefault(_identity(tested, example), example)).label != example.label:
                 other = f" at {source_of(first)}" if first.place else ""
                 conflict = f"The same example is labelled `{first.label}`{other}."
                 if not _are_of_two_runs(first, example):
                     raise _Unusable(conflict, "Remove one of them.")
-                findings.warnings.append(_problem(example, number, conflict, "No grader can agree with both."))
+                log.warnings.append(_problem(example, number, conflict, "No grader can agree with both."))
             own = (example.prompt, example.reference, example.criterion, example.history is None)
             key = number if example.messages is not None or isinstance(example, RowExample) else own
             if key not in case_graders:
-                case_graders[key] = case_grader_for(subject, example, allow_commands)
-            run = replace(example.as_run(subject.case.prompt), arm="with")
+                case_graders[key] = case_grader_for(tested, example, allow_commands)
+            run = replace(example.as_run(tested.case.prompt), arm="with")
             trials.append(_checked(Trial(example, case_graders[key], run, number=number)))
         except _Unusable as error:
-            findings.problems.append(_problem(example, number, *error.args))
+            log.problems.append(_problem(example, number, *error.args))
         except GradingError as error:
-            findings.problems.append(_problem(example, number, error.message, ""))
+            log.problems.append(_problem(example, number, error.message, ""))
         except LoadError as error:
-            findings.problems.append(_problem(example, number, f"Its run cannot be read. {error}", ""))
+            log.problems.append(_problem(example, number, f"Its run cannot be read. {error}", ""))
     return trials
 
 
@@ -81,18 +81,18 @@ def _are_of_two_runs(first: Example, second: Example) -> bool:
     return bool(is_recorded) and first.run_hash != second.run_hash
 
 
-def _identity(subject: GraderUnderTest, example: Example) -> str:
+def _identity(tested: GraderUnderTest, example: Example) -> str:
     """Spelling out the case's own prompt does not make it another example."""
-    if example.prompt is not None and example.prompt.strip() == (subject.case.prompt or "").strip():
+    if example.prompt is not None and example.prompt.strip() == (tested.case.prompt or "").strip():
         example = example.model_copy(update={"prompt": None})
     return example.fingerprint
 
 
-def case_grader_for(subject: GraderUnderTest, example: Example, allow_commands: bool) -> CaseGrader:
+def case_grader_for(tested: GraderUnderTest, example: Example, allow_commands: bool) -> CaseGrader:
     """Grades with that grader alone, with the case's prompt and history or the example's own."""
-    grader = subject.grader
+    grader = tested.grader
     if isinstance(example, RowExample):
-        return _row_grader(subject, example, allow_commands)
+        return _row_grader(tested, example, allow_commands)
     if example.criterion:
         if not isinstance(grader, JudgedGrader):
             raise _Unusable(f"The example has a `criterion`, and {grader.name} is not judged.", "Remove it.")
@@ -105,32 +105,32 @@ def case_grader_for(subject: GraderUnderTest, example: Example, allow_commands: 
         fix = f"Add one, or calibrate a grader with {option('examples', 'FILE')}."
         raise _Unusable("The example has no `criterion`.", fix)
     changes: dict[str, Any] = {"graders": (grader,)}
-    if example.prompt is not None and example.prompt != subject.case.prompt:
+    if example.prompt is not None and example.prompt != tested.case.prompt:
         changes |= {"prompt": example.prompt, "reference": None}
-    elif example.prompt is None and example.messages is not None and _asks_something_else(subject, example):
+    elif example.prompt is None and example.messages is not None and _asks_something_else(tested, example):
         changes |= {"prompt": "", "reference": None}
     if example.reference is not None:
         changes["reference"] = example.reference
     if example.history is not None or example.messages is not None:
         changes["history_file"] = None
-    return CaseGrader(subject.case.model_copy(update=changes), allow_commands=allow_commands)
+    return CaseGrader(tested.case.model_copy(update=changes), allow_commands=allow_commands)
 
 
-def _row_grader(subject: GraderUnderTest, example: RowExample, allow_commands: bool) -> CaseGrader:
-    grader, row = subject.grader, example.row
+def _row_grader(tested: GraderUnderTest, example: RowExample, allow_commands: bool) -> CaseGrader:
+    grader, row = tested.grader, example.row
     if uses_row_criteria(grader):
         if row.rubric is None:
             raise _Unusable("The row has no `criteria`.", "Remove its label.")
         grader = row.rubric.model_copy(update={"name": grader.name})
-    case = subject.case.model_copy(update={"graders": (grader,)})
+    case = tested.case.model_copy(update={"graders": (grader,)})
     context = replace(row.context, directory=case.origin.directory)
     return CaseGrader(case, allow_commands=allow_commands, own_context=context)
 
 
-def _asks_something_else(subject: GraderUnderTest, example: Example) -> bool:
+def _asks_something_else(tested: GraderUnderTest, example: Example) -> bool:
     """Whether the example's messages have a request of their own, to which the case's reference is no answer."""
     asked = [step.text.strip() for step in example.as_run().transcript.steps if is_user_turn(step)]
-    return bool(asked) and subject.case.prompt.strip() not in asked
+    return bool(asked) and tested.case.prompt.strip() not in asked
 
 
 def lack_of_evidence(trial: Trial, verdict: Verdict) -> Problem | None:

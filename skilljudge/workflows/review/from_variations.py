@@ -29,13 +29,13 @@ def variation_entries(homes: Iterable[Home], using: Sequence[Path], warnings: li
     """One that cannot be shown is left out with a warning, since the runs can be reviewed without it."""
     entries = []
     for home in homes:
-        for subject, labels in _with_variations(home, using, warnings):
+        for tested, labels in _with_variations(home, using, warnings):
             try:
-                kept = [each for each in read_variations(labels) if each.grader == subject.grader.name]
+                kept = [each for each in read_variations(labels) if each.grader == tested.grader.name]
             except LoadError as error:
                 warnings.append(f"These near misses are left out. {error}")
                 continue
-            own = [entry for each in kept if (entry := _entry(each, home, subject, labels))]
+            own = [entry for each in kept if (entry := _entry(each, home, tested, labels))]
             if unusable := len(kept) - len(own):
                 why = "what they edit has gone, or lacks what the grader now reads"
                 warnings.append(f"{variations_path(labels)}: {counted(unusable, 'edit')} left out, since {why}.")
@@ -51,14 +51,14 @@ def _with_variations(home: Home, using: Sequence[Path], warnings: list[str]) -> 
                 yield GraderUnderTest(home, grader, ()), labels
     elif is_file(variations_path(labels := labels_path(home))):
         try:
-            yield from ((subject, labels) for subject in find_graders(labels, None, {"using": using}, LoadLog()))
+            yield from ((tested, labels) for tested in find_graders(labels, None, {"using": using}, LoadLog()))
         except LoadError as error:
             warnings.append(f"The near misses in {variations_path(labels)} are left out. {error}")
 
 
-def _entry(kept: KeptVariation, home: Home, subject: GraderUnderTest, labels: Path) -> Entry | None:
+def _entry(kept: KeptVariation, home: Home, tested: GraderUnderTest, labels: Path) -> Entry | None:
     try:
-        trials = trials_of(replace(subject, examples=[kept.as_example(labels)]), False, LoadLog())
+        trials = trials_of(replace(tested, examples=[kept.as_example(labels)]), False, LoadLog())
     except (LoadError, ValidationError):
         return None
     if not trials:
@@ -66,7 +66,7 @@ def _entry(kept: KeptVariation, home: Home, subject: GraderUnderTest, labels: Pa
     [trial] = trials
     task = GradingTask(trial.case_grader, replace(trial.run, id=kept.run_id, source=""))
     graders = {kept.grader: trial.grader}
-    entry = Entry(subject.case.name, kept.run_id, "with", _SOURCE, home, graders, lambda: task, variation=kept)
+    entry = Entry(tested.case.name, kept.run_id, "with", _SOURCE, home, graders, lambda: task, variation=kept)
     if kept.verdict and kept.grader_hash == trial.grader.fingerprint:
         entry.verdicts[kept.grader] = kept.verdict
     return entry

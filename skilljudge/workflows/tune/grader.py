@@ -88,7 +88,7 @@ class TunableGrader:
             target="grader",
             name=name,
             text=text.text,
-            about=About.today(suite_path(what), tested.tested),
+            about=About.today(suite_path(what), tested.subject),
             case=case.name,
             path=text.path,
             grader_path=case.origin.graders[name].path if text.path else None,

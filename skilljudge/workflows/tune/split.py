@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from skilljudge.errors import UsageError
 from skilljudge.suites.examples.example import Label
-from skilljudge.suites.examples.tuning_record import Sides, change_sides, read_sides, stored_key
+from skilljudge.suites.examples.tuning_record import RecordedSplit, change_split, read_split, stored_key
 from skilljudge.wording import counted
 from skilljudge.workflows.tune.tunable import Item, Original
 
@@ -29,7 +29,7 @@ class Split:
     original: Original
     working: Sequence[Item]
     held_out_groups: Sequence[Group]
-    earlier: Sides
+    earlier: RecordedSplit
 
     @functools.cached_property
     def held_out(self) -> list[Item]:
@@ -42,22 +42,23 @@ class Split:
     def save(self, comparison: str | None = None) -> None:
         """Record the sides and, if one is given, that the held-out part was used for this comparison."""
 
-        def change(sides: Sides) -> Sides:
+        def change(sides: RecordedSplit) -> RecordedSplit:
             working = {*sides.working, *_keys(self.working)}
             uses = dict(sides.held_out)
             for key in _keys(self.held_out):
                 uses[key] = tuple(dict.fromkeys(filter(None, [*uses.get(key, ()), comparison])))
-            return Sides(working=tuple(sorted(working)), held_out={k: uses[k] for k in sorted(uses.keys() - working)})
+            held_out = {key: uses[key] for key in sorted(uses.keys() - working)}
+            return RecordedSplit(working=tuple(sorted(working)), held_out=held_out)
 
         if self.original.record_path:
-            change_sides(self.original.record_path, self.original.name, change)
+            change_split(self.original.record_path, self.original.name, change)
 
 
 def split_items(items: Sequence[Item], original: Original) -> Split:
     """Raises UsageError if the items cannot give both labels to both sides, and LoadError for a damaged record."""
     groups = _related(items)
     _require_enough(groups, original)
-    earlier = read_sides(original.record_path, original.name if original.shares_record else None)
+    earlier = read_split(original.record_path, original.name if original.shares_record else None)
     # A group with both labels can serve one side alone, which is only sure to be seen if it is placed first.
     for ordered in (groups, sorted(groups, key=lambda group: -len(_labels(group)))):
         working, held_out = _assign(ordered, earlier)
@@ -90,7 +91,7 @@ def _require_enough(groups: Sequence[Group], original: Original) -> None:
     )
 
 
-def _assign(groups: Sequence[Group], earlier: Sides) -> tuple[list[Group], list[Group]]:
+def _assign(groups: Sequence[Group], earlier: RecordedSplit) -> tuple[list[Group], list[Group]]:
     """The working groups and the held-out ones.
 
     A recorded group keeps its side. A new one goes where its hash says, unless that side is too far ahead. Only

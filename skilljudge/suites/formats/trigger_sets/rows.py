@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 from skilljudge.errors import LoadError, Problem
 from skilljudge.files import read_text
-from skilljudge.parsing.json_text import JsonDocument
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.tables import PipeTable, TableRow, column_name, named_rows, pipe_tables, read_csv
-from skilljudge.parsing.yaml_text import Keys
+from skilljudge.parsing.yaml_text import Document, Keys
 from skilljudge.suites.case import SourceLocation
 from skilljudge.suites.formats.known_keys import NOTE_KEYS
 from skilljudge.suites.formats.markdown_queries import listed_queries
@@ -50,7 +49,7 @@ class QueryRow(NamedTuple):
     place: SourceLocation
 
 
-def json_rows(document: JsonDocument, log: LoadLog) -> Iterator[QueryRow]:
+def json_rows(document: Document, log: LoadLog) -> Iterator[QueryRow]:
     if lists := separate_lists(document.value):
         _warn_of_other_lists(document, [each.keys for each in lists], log)
         yield from (entry for each in lists for entry in _rows_of_list(document, each))
@@ -75,11 +74,11 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
     return {column_name(key): row[key] for key in kept}
 
 
-def rows_beside_cases(document: JsonDocument) -> list[QueryRow]:
+def rows_beside_cases(document: Document) -> list[QueryRow]:
     return [row for each in queries_beside_cases(document.value) for row in _rows_of_list(document, each)]
 
 
-def _rows_of_list(document: JsonDocument, given: QueryList) -> Iterator[QueryRow]:
+def _rows_of_list(document: Document, given: QueryList) -> Iterator[QueryRow]:
     for index, row in enumerate(given.rows):
         own = _cells(row) if isinstance(row, dict) else {"query": row}
         # The list's verdict gets its own column, so that a row which contradicts it is reported.
@@ -90,7 +89,7 @@ def _rows_of_list(document: JsonDocument, given: QueryList) -> Iterator[QueryRow
         yield QueryRow(cells, SourceLocation(document.path, line, dict.fromkeys(cells, line)))
 
 
-def _warn_of_other_lists(document: JsonDocument, read: list[Keys], log: LoadLog) -> None:
+def _warn_of_other_lists(document: Document, read: list[Keys], log: LoadLog) -> None:
     """Warn of queries, as objects or as sentences, in lists beside the ones that were read."""
     known = set(read)
     for at in dict.fromkeys(keys[:-1] for keys in read):

@@ -11,12 +11,12 @@ from skilljudge.suites.examples.example import folder_of
 from skilljudge.suites.examples.row_example import RowExample
 from skilljudge.suites.examples.variations import KeptVariation, keep_variations
 from skilljudge.workflows.calibrate.graders_under_test import GraderUnderTest
-from skilljudge.workflows.calibrate.near_misses.making import Made
+from skilljudge.workflows.calibrate.near_misses.making import CheckedEdit
 
 
-def labels_file_of(subject: GraderUnderTest) -> Path | None:
+def labels_file_of(tested: GraderUnderTest) -> Path | None:
     """Where `review` would add an example for this grader. None if there is no such place."""
-    first, folder, name = subject.examples[0], subject.case.origin.examples, subject.grader.name or ""
+    first, folder, name = tested.examples[0], tested.case.origin.examples, tested.grader.name or ""
     if isinstance(first, RowExample) and first.place:
         return first.place.path
     if folder is None or Path(name).name != name or folder.resolve().is_relative_to(SHIPPED.resolve()):
@@ -24,7 +24,7 @@ def labels_file_of(subject: GraderUnderTest) -> Path | None:
     return folder / f"{name}.yaml"
 
 
-def keep(labels: Path, made: Sequence[Made], verdicts: Sequence[Verdict | None]) -> None:
+def keep(labels: Path, accepted: Sequence[CheckedEdit], verdicts: Sequence[Verdict | None]) -> None:
     """Raises LoadError or OSError."""
     kept = [
         KeptVariation(
@@ -34,20 +34,20 @@ def keep(labels: Path, made: Sequence[Made], verdicts: Sequence[Verdict | None])
             grader_hash=each.trial.grader.fingerprint if verdict else None,
             verdict=verdict,
         )
-        for each, verdict in zip(made, verdicts, strict=True)
+        for each, verdict in zip(accepted, verdicts, strict=True)
     ]
     keep_variations(labels, kept)
 
 
-def _example_keys(made: Made, folder: Path) -> dict[str, Any]:
+def _example_keys(accepted: CheckedEdit, folder: Path) -> dict[str, Any]:
     """Text that is written out is replaced. A transcript stays as it is, and the edits go beside it."""
-    source = made.trial.example
+    source = accepted.trial.example
     keys = source.evidence
     if source.run:
         keys["run"] = relative_path(folder_of(source) / source.run, folder).as_posix()
-    files = {path: text for path, text in made.texts.items() if path is not None}
+    files = {path: text for path, text in accepted.texts.items() if path is not None}
     if "run" in keys or "messages" in keys or not files.keys() <= keys.get("files", {}).keys():
-        return keys | {"edits": [edit.model_dump() for edit in made.variation.edits]}
+        return keys | {"edits": [edit.model_dump() for edit in accepted.variation.edits]}
     if files:
         keys["files"] |= files
-    return keys | ({"reply": made.texts[None]} if None in made.texts else {})
+    return keys | ({"reply": accepted.texts[None]} if None in accepted.texts else {})

@@ -9,7 +9,7 @@ from skilljudge.judges.question import PromptSection
 from skilljudge.judges.writing import WritingTask
 from skilljudge.wording import counted
 from skilljudge.workflows.calibrate.near_misses.edit_size import size_limit
-from skilljudge.workflows.calibrate.near_misses.sources import Order
+from skilljudge.workflows.calibrate.near_misses.sources import EditRequest
 
 _BRIEF = """\
 You make test data for a grader of AI agents' work. You are given work that was accepted as good, and you make small \
@@ -50,29 +50,29 @@ class Proposal(BaseModel):
     versions: list[ProposedVersion]
 
 
-def writing_task(order: Order) -> WritingTask[Proposal]:
-    goal = (_NEAR_MISS if order.breaks else _REWORDING).format(versions=counted(order.count, "edited version"))
-    form = _FORM.format(limit=size_limit(order.length))
-    return WritingTask(_BRIEF, [*_sections(order)], f"{goal}\n\n{form}", Proposal)
+def writing_task(request: EditRequest) -> WritingTask[Proposal]:
+    goal = (_NEAR_MISS if request.breaks else _REWORDING).format(versions=counted(request.count, "edited version"))
+    form = _FORM.format(limit=size_limit(request.length))
+    return WritingTask(_BRIEF, [*_sections(request)], f"{goal}\n\n{form}", Proposal)
 
 
-def _sections(order: Order) -> Iterator[PromptSection]:
+def _sections(request: EditRequest) -> Iterator[PromptSection]:
     """All that the judge is shown, but for images. An example's `why` and `id` are left out, as they are for it."""
-    questions = order.questions(order.source.run)
+    questions = request.questions(request.source.run)
     shown = dict.fromkeys(section for each in questions for section in (*each.background, *each.work))
     work = {section for each in questions for section in each.work}
     for section in shown:
-        if not section.image and not (section in work and section.text in order.texts.values()):
+        if not section.image and not (section in work and section.text in request.texts.values()):
             yield section
-    for path, text in order.texts.items():
+    for path, text in request.texts.items():
         name = "the agent's final reply" if path is None else f"the file {path}"
         yield PromptSection.from_text(f"{name} (editable)", text)
     if guidance := questions[0].guidance:
         yield PromptSection.from_text("guidance on all the criteria", guidance)
-    if others := [f"- {_stated(each)}" for each in order.grader.checklist() if each != order.breaks]:
+    if others := [f"- {_stated(each)}" for each in request.grader.checklist() if each != request.breaks]:
         yield PromptSection.from_text("the criteria that must stay met", "\n".join(others))
-    if order.breaks:
-        yield PromptSection.from_text("the criterion to break", _stated(order.breaks))
+    if request.breaks:
+        yield PromptSection.from_text("the criterion to break", _stated(request.breaks))
 
 
 def _stated(criterion: Criterion) -> str:

@@ -29,7 +29,7 @@ Texts = Mapping[str | None, str]
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
+class EditRequest:
     """A request for edits to one example."""
 
     source: Trial
@@ -66,15 +66,15 @@ class Order:
         return "pass" if rubric_outcome(verdicts, self.grader.threshold) == "pass" else "fail"
 
 
-def orders_for(trials: Sequence[Trial], near_misses: int) -> list[Order]:
+def requests_for(trials: Sequence[Trial], near_misses: int) -> list[EditRequest]:
     """That many near misses and half as many rewordings, if the examples have room for them."""
-    breaking: list[Order] = []
-    rewording: list[Order] = []
+    breaking: list[EditRequest] = []
+    rewording: list[EditRequest] = []
     for trial in filter(_may_be_a_source, trials):
         criteria = cast("JudgedGrader", trial.grader).checklist()
-        own = [order for criterion in criteria if (order := _with_texts(Order(trial, criterion, {})))]
+        own = [request for criterion in criteria if (request := _with_texts(EditRequest(trial, criterion, {})))]
         breaking += own
-        rewording += filter(None, [_with_texts(Order(trial, None, {}))] if own else [])
+        rewording += filter(None, [_with_texts(EditRequest(trial, None, {}))] if own else [])
     return [*_spread(breaking, near_misses), *_spread(rewording, math.ceil(near_misses / 2))]
 
 
@@ -91,11 +91,11 @@ def _may_be_copied(text: str) -> bool:
     return not holds_secret(text) and text == without_surrogates(text)
 
 
-def _with_texts(order: Order) -> Order | None:
+def _with_texts(request: EditRequest) -> EditRequest | None:
     """None if the judge is shown nothing that can be edited."""
-    run = order.source.run
+    run = request.source.run
     try:
-        shown = [section for question in order.questions(run) for section in question.work if not section.image]
+        shown = [section for question in request.questions(run) for section in question.work if not section.image]
     except (GradingError, MissingOutputError):
         return None
     texts: dict[str | None, str] = {}
@@ -108,17 +108,19 @@ def _with_texts(order: Order) -> Order | None:
             files = {}
         texts |= {path: text for path, content in files.items() if (text := as_text(content)) in of_files}
     texts = {path: text for path, text in texts.items() if text.strip() and _may_be_copied(text)}
-    return replace(order, texts=texts) if texts else None
+    return replace(request, texts=texts) if texts else None
 
 
-def _spread(orders: Sequence[Order], total: int) -> list[Order]:
+def _spread(requests: Sequence[EditRequest], total: int) -> list[EditRequest]:
     """Evenly over the criteria, and then over the examples. A larger total keeps the choices of a smaller one."""
-    counts: Counter[Order] = Counter()
+    counts: Counter[EditRequest] = Counter()
     by_criterion: Counter[Criterion | None] = Counter()
     by_example: Counter[int] = Counter()
-    for _ in range(min(total, len(orders) * MOST_IN_A_REQUEST)):
-        order = min(orders, key=lambda each: (counts[each], by_criterion[each.breaks], by_example[each.source.number]))
-        counts[order] += 1
-        by_criterion[order.breaks] += 1
-        by_example[order.source.number] += 1
-    return [replace(order, count=count) for order, count in counts.items()]
+    for _ in range(min(total, len(requests) * MOST_IN_A_REQUEST)):
+        request = min(
+            requests, key=lambda each: (counts[each], by_criterion[each.breaks], by_example[each.source.number])
+        )
+        counts[request] += 1
+        by_criterion[request.breaks] += 1
+        by_example[request.source.number] += 1
+    return [replace(request, count=count) for request, count in counts.items()]
