@@ -11,12 +11,14 @@ from skilljudge.parsing.disk import is_file, is_folder
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.formats.native.discovery import find_cases
 from skilljudge.suites.names import CASE_FILES
+from skilljudge.suites.repository.left_out import LeftOut
 
 UNREAD = "unread"
 """The `rule` of a problem that is skilljudge's limit, and not the author's fault."""
 SKILLWALKERS_FILE = "tests.json"
 
 _NATIVE_CASE_YAML = re.compile(r"""^(?:schema_version:\s*["']?1\.\d|execution:)""", re.MULTILINE)
+_FILE_NOT_READ = "Nothing loads from it, so it may be for another runner. "
 _NOT_NATIVE = "No case loads from this folder, whose layout may be another runner's."
 
 
@@ -29,6 +31,15 @@ def attribute(path: Path, problems: Sequence[Problem]) -> list[Problem]:
     first = next((each for each in problems if not each.rule), problems[0])
     fix = f"If it is for skilljudge or `claude plugin eval`, start with {first}"
     return [Problem(str(path), None, _NOT_NATIVE, fix, UNREAD)]
+
+
+def as_left_out(problems: Sequence[Problem]) -> list[LeftOut]:
+    """Each file or folder that is UNREAD, with its first problem."""
+    firsts = {Path(each.path): each for each in reversed(problems) if each.rule == UNREAD}
+    return [
+        LeftOut(path, f"{_FILE_NOT_READ if is_file(path) else ''}{each.message} {each.fix}")
+        for path, each in sorted(firsts.items())
+    ]
 
 
 def _may_have_its_own_runner(path: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,15 +100,12 @@ def _under(folder: Path) -> Evals:
 
 
 def _plugin_named(name: str) -> Path:
-    for folder in _folders_around():
-        if manifest_of(folder) and read_plugin(folder, LoadLog()).name == name:
-            return folder
+    def is_it(folder: Path) -> bool:
+        return bool(manifest_of(folder)) and read_plugin(folder, LoadLog()).name == name
+
+    if found := next(filter(is_it, self_and_parents(Path())), None) or next(filter(is_it, walk(Path()).plugins), None):
+        return found
     raise UsageError(f"No plugin named {name!r} is in or around this folder. Give its path with {option('subject')}.")
-
-
-def _folders_around() -> Iterator[Path]:
-    yield from self_and_parents(Path())
-    yield from walk(Path()).plugins
 
 
 def _of_component(plugin: Path, name: str) -> Evals:

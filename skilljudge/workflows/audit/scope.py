@@ -99,10 +99,7 @@ class Scope:
 
     @cached_property
     def warnings(self) -> list[Problem]:
-        """The loaders' warnings. For a case that did not load, they are the problems that name a rule.
-
-        What such a case merely leaves out can wait until it loads.
-        """
+        """The loaders' warnings. Those of a case that did not load are among its problems, and minor ones can wait."""
         problems = (each for source in self.evals.sources for each in source.problems)
         of_unloaded = [each for each in problems if each.rule not in (None, "load-warning")]
         return [*(warning for source in self.evals.sources for warning in source.warnings), *of_unloaded]

@@ -172,14 +172,12 @@ def _folder(folder: Path) -> ShownSuite | ShownTriggerSet | ShownFolder:
     """The suite that `run` would take from the folder, if there is one, and a list of all if there are more."""
     from skilljudge.suites.repository.copies import path_of
     from skilljudge.suites.repository.finding import find_under
-    from skilljudge.suites.repository.left_out import LeftOut, summarize
-    from skilljudge.suites.repository.other_runners import UNREAD
+    from skilljudge.suites.repository.left_out import summarize
+    from skilljudge.suites.repository.other_runners import UNREAD, as_left_out
 
     found = find_under(folder)
     sources, faults = found.sources, [each for each in found.problems if each.rule != UNREAD]
-    unread = {each.path: each for each in reversed(found.problems) if each.rule == UNREAD}  # The first of each file.
-    passed_over = [LeftOut(Path(path), f"{each.message} {each.fix}") for path, each in sorted(unread.items())]
-    left_out = tuple(summarize([*found.left_out, *passed_over]))
+    left_out = tuple(summarize([*found.left_out, *as_left_out(found.problems)]))
     try:
         taken = read_any(folder)
     except LoadError as error:

@@ -185,6 +185,11 @@ def test_a_prompt_may_be_asked_again_to_check_something_else(second, count):
     assert len(of_rule("duplicate", "greet")) == count
 
 
+def test_criteria_that_only_forbid_are_how_an_evals_json_writes_a_negative_case():
+    write_files({"SKILL.md": SKILL, "evals/evals.json": evals(expectations=["Does not greet anyone"])}, "greet")
+    assert of_rule("passes-by-doing-nothing", "greet") == []
+
+
 def test_a_skills_positives_and_negatives_may_be_in_separate_files():
     for name, label in (("yes", True), ("no", False)):
         write_files({"SKILL.md": SKILL, f"evals/{name}.json": json.dumps([{"query": name, "should_trigger": label}])})

@@ -87,7 +87,7 @@ RULES = {
     "untouched-reference": Rule("gap", "prompts", coverage.untouched_reference, "rule", is_hint=True, is_advice=True),
     "untouched-component": Rule("gap", "prompts", coverage.untouched_component, "rule", is_hint=True),
     "stale-quote": Rule("gap", "rubrics", each_case(stale.stale_quote), "rule", is_hint=True),
-    "unchecked": Rule("note", "rubrics", structure.unchecked),
+    "unchecked": Rule("note", "rubrics", structure.load_warnings("unchecked")),
 }
 RETIRED_RULES = (
     "matches-fixture",

@@ -51,7 +51,8 @@ def passes_by_doing_nothing(audited: CaseUnderAudit) -> Iterator[RuleHit]:
 
 def _is_decided_offline(audited: CaseUnderAudit) -> bool:
     """Whether an empty run can be graded for free: no command, and only criteria that forbid something."""
-    if audited.graders(Command) or (audited.judged and audited.is_negative):
+    # In an evals.json, criteria that only forbid are the usual way to say that the skill should stay out.
+    if audited.graders(Command) or (audited.judged and (audited.is_negative or not audited.is_native)):
         return False
     # A penalty may be for leaving something out, so only a judge can say whether an empty run avoids it.
     texts = (each.criterion.text.strip() for each in audited.expectations if not each.criterion.section)
@@ -123,13 +124,9 @@ def _matches_without_work(audited: CaseUnderAudit, grader: Regex, where: str, at
 
 
 def _trace_searches(audited: CaseUnderAudit) -> list[Regex]:
-    """The regex graders on the trace for which a match in one event decides the verdict."""
+    """The regex graders on the trace for which a match in one event decides the verdict: none that look for absence."""
     searches = (each for each in audited.graders(Regex) if each.match in ("contains", "not_contains"))
-    return [each for each in searches if each.target == "trace" and not _looks_for_absence(each)]
-
-
-def _looks_for_absence(grader: Regex) -> bool:
-    return "(?!" in grader.pattern
+    return [each for each in searches if each.target == "trace" and "(?!" not in each.pattern]
 
 
 def _matched(grader: Regex, text: str) -> str | None:

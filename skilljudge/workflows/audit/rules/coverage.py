@@ -45,9 +45,6 @@ def _items_of(audited: CaseUnderAudit) -> Iterator[_Item]:
     for grader in case.graders:
         if not isinstance(grader, JudgedGrader | Unchecked):
             yield _Item((id(case), grader.fingerprint, grader.arm), "grader", case.name, audited.cite(grader))
-    for judged, criterion, at in audited.criteria:
-        evidence = (criterion.section, criterion.is_penalty, str(getattr(judged, "focus", "")))
-        yield _Item((id(case), evidence, prompt_key(criterion.text)), "criterion", case.name, at)
 
 
 def _queries(scope: Scope) -> Iterator[_Item]:
@@ -145,7 +142,9 @@ def _touched(scope: Scope) -> dict[Component, Citation]:
     for audited in scope.cases:
         entry = None if audited.is_native else audited.case.origin.entry
         at = Citation(path=str(entry.path), line=1, quote="") if entry else scope.cite_evals()
-        for each in (*audited.named, *_only_skill(audited.subject), *_named_in_heading(audited)):
+        subject = audited.subject
+        in_heading = [subject.named(each.name, each.kind) for each in audited.heading] if subject else []
+        for each in (*audited.named, *_only_skill(subject), *filter(None, in_heading)):
             found.setdefault(each, at)
     if scope.evals.focus:
         found.setdefault(scope.evals.focus, scope.cite_evals())
@@ -156,11 +155,6 @@ def _only_skill(subject: SubjectText | None) -> list[Component]:
     own = subject.own if subject else []
     skills = [each for each in own if each.kind == "skill"] or own
     return skills if len(skills) == 1 else []
-
-
-def _named_in_heading(audited: CaseUnderAudit) -> list[Component]:
-    subject = audited.subject
-    return [*filter(None, (subject.named(each.name, each.kind) for each in audited.heading))] if subject else []
 
 
 def _all_eval_text(scope: Scope) -> str:

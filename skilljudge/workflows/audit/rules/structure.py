@@ -39,10 +39,6 @@ def left_out(scope: Scope) -> Iterator[RuleHit]:
         yield hit.downgrade_if(Path(hit.eval.path) in free_form, "note")
 
 
-def unchecked(scope: Scope) -> Iterator[RuleHit]:
-    return load_warnings("unchecked")(scope)
-
-
 def _of_problem(scope: Scope, problem: Problem) -> RuleHit:
     path = Path(problem.path)
     at = scope.texts.of(path).cite(problem.line)
