@@ -194,3 +194,12 @@ def test_another_runners_file_does_not_keep_the_rest_from_being_shown(cli):
     write_files({"skills/greet/evals/mine/evals.json": json.dumps({"evals": [{"prompt": {"a": 1}}]})}, "repo")
     printed = cli("show", "repo")
     assert (printed.code, "mine/evals.json was left out" in printed.err) == (0, True)
+
+
+@pytest.mark.parametrize("broken", ['[{"query": "Hi", "should_trigger": "perhaps"}]', '[{"should_trigger": true'])
+def test_triggers_does_not_go_on_without_a_set_from_which_nothing_loads(cli, broken):
+    write_skill("greet", suite=None)
+    good = json.dumps([{"query": "Say hello.", "should_trigger": True}])
+    write_files({"evals/triggers.json": good, "evals/more-triggers.json": broken}, "repo/greet")
+    printed = cli("triggers", "repo/greet", "--dry-run")
+    assert (printed.code, "more-triggers.json" in printed.err) == (2, True)

@@ -10,11 +10,12 @@ from skilljudge.errors import LoadError, UsageError
 from skilljudge.files import StrPath
 from skilljudge.parsing.disk import is_folder, name_of
 from skilljudge.parsing.load_log import LoadLog
+from skilljudge.suites.formats.recognition import format_of
 from skilljudge.suites.formats.trigger_sets.loading import TriggerSet, load_triggers, read_call_tests, read_triggers
 from skilljudge.suites.formats.trigger_sets.queries import Query, query_name
 from skilljudge.suites.repository.copies import path_of
 from skilljudge.suites.repository.finding import find_under
-from skilljudge.suites.repository.walking import LeftOut
+from skilljudge.suites.repository.left_out import LeftOut
 from skilljudge.suites.subject.components import components_of, plugin_root
 from skilljudge.suites.subject.plugin import manifest_of, read_plugin
 from skilljudge.wording import list_names, option
@@ -82,6 +83,9 @@ def sets_at(given: TriggerSet | StrPath, left_out: list[LeftOut]) -> list[Trigge
         return [load_triggers(given)]
     found = find_under(Path(given))
     files = [path for path in map(path_of, found.suites) if path.is_file()]
+    # A set from which nothing loads is read again for its error: the others must not pass without it.
+    unloaded = dict.fromkeys(Path(each.path) for each in found.problems)
+    files += [path for path in unloaded if format_of(path) == "triggers"]
     sets = [*found.trigger_sets, *(each for each in map(read_triggers, files) if each)]  # A suite may hold queries too.
     call_tests = [each for each in map(read_call_tests, files) if each and each.queries]
     if sets:
