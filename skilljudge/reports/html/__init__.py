@@ -1,6 +1,7 @@
 """One self-contained page for any result. Its policy lets it load nothing, and run only its own script."""
 
 import base64
+import functools
 import hashlib
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -71,7 +72,9 @@ def _script() -> Markup:
     return Markup('"use strict";\n') + read_assets("filters.js", "hits.js", "report.js")
 
 
+@functools.cache
 def _environment() -> jinja2.Environment:
+    """Kept, because compiling the templates takes longer than rendering most reports."""
     environment = template_environment()
     environment.filters.update(highlighted=highlighted, kind=lambda block: type(block).__name__, dollars=words.dollars)
     environment.filters.update(score=words.score, distinct_labels=distinct_labels, diff_lines=diff_lines)

@@ -101,5 +101,4 @@ def _part(macro: str, *arguments: object) -> str:
 def _environment() -> jinja2.Environment:
     environment = template_environment(Path(__file__).parent)
     environment.filters.update(counted=counted)
-    environment.auto_reload = False
     return environment
