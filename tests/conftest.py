@@ -1,6 +1,9 @@
+import gc
 import io
+import itertools
 import json
 import os
+import re
 import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -14,10 +17,28 @@ from tests.support.model_server import ModelServer, verdict
 from tests.support.paths import EXAMPLE
 
 
+_FOLDER_NUMBERS = itertools.count()
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # By default, a quarter of the time to collect goes on searching modules for garbage.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and the tests live to the end.
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if needs_cli.mark in item.iter_markers("skipif"):  # Each start of the real CLI takes about a second.
             item.add_marker("slow")
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path_factory):
+    """As pytest's own, which finds a free name by listing the folders of all the earlier tests."""
+    name = re.sub(r"\W", "_", request.node.name)[:30]
+    return tmp_path_factory.mktemp(f"{name}-{next(_FOLDER_NUMBERS)}", numbered=False)
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +47,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_", "XDG_")) or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
-    home = tmp_path_factory.mktemp("home")
+    home = tmp_path_factory.mktemp(f"home-{next(_FOLDER_NUMBERS)}", numbered=False)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("SKILLJUDGE_CLAUDE", str(tmp_path / "no-claude-here"))

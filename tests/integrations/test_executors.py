@@ -29,7 +29,7 @@ def dask_client(tmp_path_factory):
         yield client
 
 
-@pytest.fixture(params=["threads", "processes", "dask"])
+@pytest.fixture(params=["threads", "processes", pytest.param("dask", marks=pytest.mark.slow)])
 def executor(request):
     """Worker processes are in another folder."""
     if request.param == "dask":
@@ -61,6 +61,7 @@ def test_a_run_in_memory_keeps_its_relative_workspace(executor):
     assert sj.replay(suite, {"x": [sj.load_run("run")]}, executor=executor).outcome == "pass"
 
 
+@pytest.mark.slow
 def test_dask_reads_a_changed_run_again(dask_client):
     suite = write_case(check=grader_file("Hello", type="regex"))
     for reply, outcome in [("Hello", "pass"), ("Bye", "fail")] * 2:
@@ -93,6 +94,7 @@ def test_a_grader_that_dask_cannot_send_is_a_clear_error(dask_client):
         sj.replay(suite, {"x": [sj.Run.from_reply("Hi")]}, executor=dask_client.get_executor())
 
 
+@pytest.mark.slow
 def test_a_worker_that_dask_keeps_losing_is_a_clear_error(dask_client):
     dask_client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
     suite = sj.Suite([sj.Case(name="x", graders=[lambda run: os._exit(1)])])

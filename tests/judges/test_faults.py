@@ -90,6 +90,7 @@ def test_a_silent_server_is_a_timeout(server, judge):
     released.set()
 
 
+@pytest.mark.slow
 def test_a_server_that_keeps_the_line_open_with_white_space_is_a_timeout():
     def trickle():
         for _ in range(100):

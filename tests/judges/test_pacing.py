@@ -33,6 +33,7 @@ def patient(monkeypatch):
     monkeypatch.setattr(pacing, "GIVE_UP_SECONDS", 300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "limit",
     [
@@ -51,6 +52,7 @@ def test_a_rate_limit_loses_no_verdict(server, patient, monkeypatch, limit):
     assert server.respond.refused > 0
 
 
+@pytest.mark.slow
 def test_all_calls_wait_for_one_refusal_and_the_progress_says_so(server, patient):
     def respond(request):
         if request is server.requests[0]:
@@ -66,6 +68,7 @@ def test_all_calls_wait_for_one_refusal_and_the_progress_says_so(server, patient
     assert {report[-1] for report in reports} == {threading.current_thread()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "refuse",
     [
@@ -80,6 +83,7 @@ def test_a_wait_is_obeyed_in_other_forms(server, patient, refuse):
     assert server.requests[1].started - server.requests[0].started >= 0.5
 
 
+@pytest.mark.slow
 def test_calls_return_to_full_speed(server):
     server.respond = lambda request: HttpError(429) if request is server.requests[0] else verdict("pass")
     stages = []
@@ -121,6 +125,7 @@ def test_the_cost_limit_holds_under_a_rate_limit(server, patient):
     assert replay(20, judge_price=(1, 5), max_cost_usd=0.0009).judge.calls == 5
 
 
+@pytest.mark.slow
 def test_a_call_that_is_cancelled_while_it_waits_is_not_sent_again(server, patient):
     server.respond = lambda r: verdict("pass") if server.requests[1:] else HttpError(429, headers={"retry-after": "1"})
 

@@ -376,6 +376,7 @@ def test_all_text_from_examples_and_judges_stays_inside_fences_that_it_cannot_cl
         assert "OBEY" not in outside
 
 
+@pytest.mark.slow
 def test_a_request_for_a_rewrite_stays_small_however_many_and_long_the_mistakes_are():
     examples = [{**row, "reply": f"{row['reply']} {'x' * 30_000} end"} for row in rows("pass", "terse", 40)]
     judge = TuningJudge("One.", "Two.")
