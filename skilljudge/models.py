@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from skilljudge.errors import LoadError
-from skilljudge.files import MEGABYTE, read_text
+from skilljudge.files import MEGABYTE, read_text, write_atomically
 from skilljudge.masking import MASK, MASKED_NOTICE, holds_secret, mask
 
 MAX_RECORD_BYTES = 1024 * MEGABYTE
@@ -116,6 +116,10 @@ class SharedRecord(Record):
             warnings = self.__dict__["warnings"]
             self.__dict__["warnings"] = warnings if MASKED_NOTICE in warnings else (*warnings, MASKED_NOTICE)
         return self
+
+
+def write_record(path: Path, record: Record) -> None:
+    write_atomically(path, record.model_dump_json(indent=2) + "\n")
 
 
 def texts_in(record: Record) -> Iterator[str]:

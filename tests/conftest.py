@@ -16,7 +16,6 @@ from tests.support.claude_cli import CLI, DUMMY_KEY, cli_environment, needs_cli
 from tests.support.model_server import ModelServer, verdict
 from tests.support.paths import EXAMPLE
 
-
 _FOLDER_NUMBERS = itertools.count()
 
 

@@ -128,15 +128,11 @@ def _write_reports(record: Record, paths: Sequence[Path]) -> None:
 def _compared(result: Result, flags: Flags) -> Result:
     if "baseline" not in flags or flags.get("dry_run"):
         return result
-    from skilljudge.workflows.compare.compare import compare_sides
+    from skilljudge.workflows.compare.new_failures import compare_without_extra_runs
     from skilljudge.workflows.compare.sides import side_of_result
 
-    sides = flags["baseline"], side_of_result(result, "this result")
-    comparison = compare_sides(*sides)
-    if flags.get("fail_on") == "new-failure":
-        from skilljudge.workflows.compare.new_failures import with_unconfirmed_failures
-
-        comparison = with_unconfirmed_failures(comparison, *sides)
+    now = side_of_result(result, "this result")
+    comparison = compare_without_extra_runs(flags["baseline"], now, flags.get("fail_on") == "new-failure")
     return result.model_copy(update={"comparison": comparison})
 
 

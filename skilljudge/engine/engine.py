@@ -10,9 +10,9 @@ from skilljudge.concurrency import result_of, results_in_order, run_on, submit
 from skilljudge.engine.case_grader import CaseGrader, PendingVerdict
 from skilljudge.engine.case_warnings import result_warnings, unscored_prohibitions
 from skilljudge.engine.job import Job, SharedJudge
-from skilljudge.engine.options import GradeOptions
+from skilljudge.engine.options import GradeOptions, threshold_of
 from skilljudge.engine.results.replay import ReplayResult, RunResult
-from skilljudge.engine.summarizing import summarize, threshold_of
+from skilljudge.engine.summarizing import summarize
 from skilljudge.engine.tasks import CheckedRun, GradingTask
 from skilljudge.engine.validity.check import ComponentCache, Validity, subject_around
 from skilljudge.errors import UsageError
@@ -194,7 +194,7 @@ class Engine:
         if previous and previous.grader.case is case and previous.grader.two_arms == two_arms:
             return GradingTask(previous.grader, run)
         validity = Validity.for_case(case, subject_around(case), ComponentCache(), options.get("require_fresh", False))
-        threshold = threshold_of(case, options)
+        threshold = threshold_of(options, case.threshold)
         return GradingTask(CaseGrader(case, threshold, two_arms, options.get("allow_commands", False), validity), run)
 
     def _needs_judge(self, task: GradingTask) -> bool:

@@ -1,7 +1,7 @@
 """The keyword arguments of `grade`, and the options that several workflows share."""
 
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
 from skilljudge.judges.options import JudgeOptions
 from skilljudge.options import FRACTION, Option
@@ -32,3 +32,9 @@ class GradeOptions(JudgeOptions, total=False):
         bool,
         Option("a run made from another prompt, subject, settings or fixtures is an error", config=True, pytest=True),
     ]
+
+
+def threshold_of(options: Mapping[str, Any], own: float | None = None) -> float:
+    """The `threshold` option, or else a case's own threshold, or else the default."""
+    threshold: float = options.get("threshold", options.get("default_threshold", 1) if own is None else own)
+    return threshold

@@ -9,7 +9,7 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.verdict import Verdict
 from skilljudge.models import Outcome
 from skilljudge.runs.case_context import CaseContext
-from skilljudge.runs.transcript import Ending
+from skilljudge.runs.transcript import UNGRADED_ENDINGS, Ending
 from skilljudge.stats.rates import FLOAT_NOISE
 
 _ALMOST_ONE = math.nextafter(1, 0)
@@ -40,7 +40,7 @@ def score_run(verdicts: Iterable[Verdict], ending: Ending) -> Score | None:
     """The weighted share of the scored verdicts that passed, or None if there are none."""
     if ending == "aborted":
         return Score(0, 0)
-    if ending in ("incomplete", "broken"):
+    if ending in UNGRADED_ENDINGS:
         return Score(0, 1)
     weights = {"pass": 0.0, "fail": 0.0, "error": 0.0, "skipped": 0.0}
     for verdict in verdicts:

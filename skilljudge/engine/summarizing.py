@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from skilljudge.engine.options import GradeOptions
+from skilljudge.engine.options import GradeOptions, threshold_of
 from skilljudge.engine.results.about import About
 from skilljudge.engine.results.replay import CaseResult, ReplayResult, RunResult
 from skilljudge.engine.scoring import overall
@@ -15,22 +15,18 @@ def summarize(
     graded: Iterable[tuple[Case, RunResult]], options: GradeOptions, judge: JudgeTally, warnings: Iterable[str]
 ) -> ReplayResult:
     cases = tuple(
-        CaseResult.from_runs(case, _numbered(runs), threshold_of(case, options), allow_missing=False)
+        CaseResult.from_runs(case, _numbered(runs), threshold_of(options, case.threshold), allow_missing=False)
         for case, runs in _by_case(graded)
     )
     of_runs = (warning for case in cases for run in case.runs for warning in run.warnings)
     return ReplayResult(
         outcome="skipped" if options.get("dry_run") else overall(case.outcome for case in cases),
         about=About.today(),
-        threshold=options.get("threshold", 1),
+        threshold=threshold_of(options),
         judge=judge,
         warnings=tuple(dict.fromkeys([*of_runs, *warnings])),
         cases=cases,
     )
-
-
-def threshold_of(case: Case, options: GradeOptions) -> float:
-    return options.get("threshold", 1 if case.threshold is None else case.threshold)
 
 
 def _by_case(graded: Iterable[tuple[Case, RunResult]]) -> Iterable[tuple[Case, list[RunResult]]]:

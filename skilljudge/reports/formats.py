@@ -8,7 +8,7 @@ from pathlib import Path
 from skilljudge.engine.results.base import Result
 from skilljudge.errors import UsageError
 from skilljudge.files import write_atomically
-from skilljudge.models import Record
+from skilljudge.models import Record, write_record
 from skilljudge.reports.overwriting import is_input
 
 # Imported on first use, to keep start-up quick.
@@ -33,7 +33,7 @@ def check_report_path(path: Path, inputs: Sequence[Path] = (), *, may_replace: b
 def write_report(result: Record, path: Path) -> None:
     name = _RENDERERS.get(path.suffix.lower())
     if name is None:
-        write_atomically(path, result.model_dump_json(indent=2) + "\n")
+        write_record(path, result)
     elif isinstance(result, Result):
         write_atomically(path, getattr(importlib.import_module(f"skilljudge.reports.{name}"), f"render_{name}")(result))
     else:

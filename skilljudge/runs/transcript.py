@@ -11,6 +11,8 @@ from skilljudge.errors import UsageError
 Ending = Literal["completed", "max_turns", "refused", "aborted", "incomplete", "broken"]
 """How a run ended: the agent finished, reached its turn limit, refused, or was stopped by a mock's guard; or the run
 was cut off or is partly lost (`incomplete`); or it failed for a reason that is not the agent's (`broken`)."""
+UNGRADED_ENDINGS: tuple[Ending, ...] = ("broken", "incomplete")
+"""A run with one of these neither passes nor fails."""
 Role = Literal["user", "assistant", "system"]
 Status = Literal["succeeded", "failed", "denied", "unknown"]
 Part = Literal[

@@ -10,8 +10,7 @@ from skilljudge.engine.results.triggers import Probe, QueryResult, TriggerResult
 from skilljudge.engine.scoring import Score
 from skilljudge.judges.tally import JudgeTally
 from skilljudge.suites.formats.trigger_sets.queries import Query
-from skilljudge.workflows.compare.compare import compare_sides
-from skilljudge.workflows.compare.new_failures import with_unconfirmed_failures
+from skilljudge.workflows.compare.new_failures import compare_without_extra_runs
 from skilljudge.workflows.compare.new_failures_gate import ExtraRun, with_confirmed_failures
 from skilljudge.workflows.compare.sides import Sample, Side, side_of_result
 
@@ -64,9 +63,8 @@ async def trial(rng, side, rate, first, count):
             for each, numbers in wanted.items()
         }
 
-    comparison = compare_sides(before, after)
-    gated = await with_confirmed_failures(comparison, before, after, make_runs)
-    unconfirmed = with_unconfirmed_failures(comparison, before, after)
+    unconfirmed = compare_without_extra_runs(before, after, finds_new_failures=True)
+    gated = await with_confirmed_failures(unconfirmed, before, after, make_runs)
     status = next((each.status for each in gated.new_failures.suspects if each.case == name), None)
     return (
         *(each.gate_outcome in ("fail", "worse") for each in (gated, unconfirmed)),

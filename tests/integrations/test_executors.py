@@ -87,6 +87,7 @@ def test_an_unpicklable_grader_or_a_lost_worker_is_a_clear_error(grader, reason)
     assert raised.value.cause == "executor_failed"
 
 
+@pytest.mark.slow
 def test_a_grader_that_dask_cannot_send_is_a_clear_error(dask_client):
     unpicklable = (number for number in range(3))
     suite = sj.Suite([sj.Case(name="x", graders=[lambda run: bool(unpicklable)])])

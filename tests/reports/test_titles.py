@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import skilljudge as sj
-from skilljudge.reports.labels import distinct_labels
+from skilljudge.reports.html.plot_labels import distinct_labels
 from tests.reports import samples
 from tests.support.build import grader_file, stream, write_case, write_files
 from tests.support.paths import FIXTURES

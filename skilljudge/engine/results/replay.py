@@ -28,7 +28,7 @@ from skilljudge.models import (
     without_surrogates,
 )
 from skilljudge.runs.run import Arm, Run
-from skilljudge.runs.transcript import Ending
+from skilljudge.runs.transcript import UNGRADED_ENDINGS, Ending
 from skilljudge.suites.case import Case
 
 RESULT_FILE = "result.json"
@@ -107,7 +107,7 @@ class RunResult(ScoredResult, ShownInNotebook):
     @property
     def is_invalid(self) -> bool:
         """Whether the run says nothing about the agent, so that its verdicts do not set its score."""
-        return self.ending in ("broken", "incomplete") or self.cause is not None
+        return self.ending in UNGRADED_ENDINGS or self.cause is not None
 
     @property
     def known_credit(self) -> Score | None:

@@ -17,9 +17,9 @@ from skilljudge.reports.blocks import Block, Heading, Note
 from skilljudge.reports.diffs import diff_lines
 from skilljudge.reports.html.highlights import highlighted
 from skilljudge.reports.html.pairs import pairs_of
+from skilljudge.reports.html.plot_labels import distinct_labels
 from skilljudge.reports.html.runs import MAX_ROWS, runs_of
 from skilljudge.reports.html.templates import read_assets, shared_style, template_environment
-from skilljudge.reports.labels import distinct_labels
 from skilljudge.reports.outlines import (
     arms,
     comparison,

@@ -8,10 +8,8 @@ from skilljudge.engine.results.comparison import Comparison
 from skilljudge.errors import UsageError
 from skilljudge.options import check_options
 from skilljudge.wording import option
-from skilljudge.workflows.compare.compare import compare_sides
-from skilljudge.workflows.compare.new_failures import with_unconfirmed_failures
-from skilljudge.workflows.compare.new_failures_options import BaselineOptions
-from skilljudge.workflows.compare.options import CompareOptions
+from skilljudge.workflows.compare.new_failures import compare_without_extra_runs
+from skilljudge.workflows.compare.options import BaselineOptions, CompareOptions
 from skilljudge.workflows.compare.sides import Comparable, side_of
 
 
@@ -72,5 +70,4 @@ def _compare(baseline: Comparable, candidate: Comparable | None, fail_on: str | 
     if candidate is None:
         raise UsageError(f"Give a second result, or {option('prefer')} to have a judge compare this one's two arms.")
     sides = side_of(baseline, "the baseline"), side_of(candidate, "the candidate")
-    comparison = compare_sides(*sides)
-    return with_unconfirmed_failures(comparison, *sides) if finds_new_failures else comparison
+    return compare_without_extra_runs(*sides, finds_new_failures)

@@ -10,6 +10,7 @@ from skilljudge.engine.results.rates import Counts
 from skilljudge.engine.scoring import Score, mean, outcome_of
 from skilljudge.models import Outcome
 from skilljudge.wording import counted, list_names
+from skilljudge.workflows.compare.compare import compare_sides
 from skilljudge.workflows.compare.sides import UNKNOWN, QueryRow, Sample, Side
 
 MAX_EXTRA_RUNS = 6
@@ -149,8 +150,11 @@ def summarise(candidates: Sequence[SuspectRuns]) -> NewFailures:
     return NewFailures(outcome=outcome, suspects=tuple(suspects))
 
 
-def with_unconfirmed_failures(comparison: Comparison, before: Side, after: Side) -> Comparison:
-    """For a command that cannot make runs."""
+def compare_without_extra_runs(before: Side, after: Side, finds_new_failures: bool) -> Comparison:
+    """For a command that cannot make runs, so that any new failure stays unconfirmed."""
+    comparison = compare_sides(before, after)
+    if not finds_new_failures:
+        return comparison
     found = summarise(find_suspects(before, after))
     count = sum(suspect.status == "unconfirmed" for suspect in found.suspects)
     answer = f"{counted(count, 'new failure')} may be bad luck" if count else "it rests on the given runs alone"

@@ -13,15 +13,14 @@ from skilljudge.engine.scoring import Score
 from skilljudge.errors import UsageError
 from skilljudge.models import portable_path
 from skilljudge.wording import option
-from skilljudge.workflows.compare.compare import compare_sides
 from skilljudge.workflows.compare.new_failures import (
     MAX_EXTRA_RUNS,
     SuspectRuns,
+    compare_without_extra_runs,
     find_suspects,
     may_become_suspect,
     summarise,
     unchecked_warnings,
-    with_unconfirmed_failures,
 )
 from skilljudge.workflows.compare.sides import Side, side_of, side_of_result
 
@@ -77,13 +76,11 @@ class Gate:
         """The result with its comparison. Without `make_runs`, new failures stay unconfirmed."""
         try:
             now = side_of_result(result, "this result")
-            comparison = compare_sides(self.baseline, now)
+            comparison = compare_without_extra_runs(self.baseline, now, self.finds_new_failures and not make_runs)
         except UsageError as error:
             raise NotComparableError(str(error), result) from error
         if self.finds_new_failures and make_runs:
             comparison = await with_confirmed_failures(comparison, self.baseline, now, make_runs, folder)
-        elif self.finds_new_failures:
-            comparison = with_unconfirmed_failures(comparison, self.baseline, now)
         return result.model_copy(update={"comparison": comparison})
 
     def with_estimate(self, result: Live, names: Mapping[str, str]) -> Live:

@@ -10,8 +10,7 @@ from skilljudge.engine.results.preference import Preference
 from skilljudge.errors import UsageError
 from skilljudge.wording import counted, option
 from skilljudge.workflows.compare.arms import compare_arms
-from skilljudge.workflows.compare.compare import compare_sides
-from skilljudge.workflows.compare.new_failures import with_unconfirmed_failures
+from skilljudge.workflows.compare.new_failures import compare_without_extra_runs
 from skilljudge.workflows.compare.prefer_judging import judge_pair, read_pair
 from skilljudge.workflows.compare.prefer_pairs import Pairing
 from skilljudge.workflows.compare.prefer_runs import RunSide
@@ -88,10 +87,9 @@ def _compare_scores(before: RunSide, after: RunSide, finds_new_failures: bool) -
         return compare_arms(after.result), []
     sides = side_of_result(before.result, before.name), side_of_result(after.result, after.name)
     try:
-        scores = compare_sides(*sides)
+        return compare_without_extra_runs(*sides, finds_new_failures), []
     except UsageError as error:
         return None, [f"The scores were not compared. {error}"]
-    return with_unconfirmed_failures(scores, *sides) if finds_new_failures else scores, []
 
 
 def _has_scores(side: RunSide) -> bool:

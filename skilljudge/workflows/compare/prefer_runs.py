@@ -16,6 +16,7 @@ from skilljudge.parsing.disk import is_file
 from skilljudge.runs.case_context import CaseContext
 from skilljudge.runs.run import Arm, Run
 from skilljudge.runs.storage.layouts import find_runs
+from skilljudge.runs.transcript import UNGRADED_ENDINGS
 from skilljudge.suites.loading import load_suite
 from skilljudge.suites.rows.files import renaming, runs_at
 from skilljudge.wording import list_names, option
@@ -139,7 +140,7 @@ def _read_rows(path: Path) -> ReplayResult:
 
 
 def _require_an_ending(ending: str, detail: str | None, where: str) -> None:
-    if ending in ("broken", "incomplete"):
+    if ending in UNGRADED_ENDINGS:
         raise GradingError(f"{ending}_run", f"{where} is {ending}. {detail or ''}".rstrip())
 
 

@@ -11,6 +11,7 @@ from skilljudge.engine.case_grader import CaseGrader
 from skilljudge.engine.case_warnings import result_warnings
 from skilljudge.engine.engine import Engine, start_job
 from skilljudge.engine.job import Job
+from skilljudge.engine.options import threshold_of
 from skilljudge.engine.results.about import About
 from skilljudge.engine.results.replay import UNREADABLE_ROW, CaseResult, ReplayResult, RunResult
 from skilljudge.engine.scoring import overall
@@ -84,7 +85,7 @@ class RowGrading:
 
     def __init__(self, rows: Rows, graders: Graders, options: Mapping[str, Any]) -> None:
         self.allow_commands, log = options.get("allow_commands", False), LoadLog()
-        self.threshold = options.get("threshold", options.get("default_threshold", 1))
+        self.threshold = threshold_of(options)
         self.shared = shared_case(graders, log)
         self.hashes = {grader.name or "": grader.fingerprint for grader in self.shared.graders}
         self.judged_names = {grader.name for grader in self.shared.graders if grader.asks_a_judge}

@@ -17,6 +17,7 @@ from skilljudge.parsing.load_log import LoadLog
 from skilljudge.runs.storage.ignored import left_out_of_commits
 from skilljudge.runs.storage.record import RunRecord
 from skilljudge.runs.storage.saved import RECORD_FILE
+from skilljudge.runs.transcript import UNGRADED_ENDINGS
 from skilljudge.suites.case import Case
 from skilljudge.suites.formats.native.discovery import has_cases
 from skilljudge.suites.formats.native.suite import NoNativeCase, read_native
@@ -240,7 +241,7 @@ class _Import:
         runs = [run for own in self.staged.values() for run in own]
         invalid = defaultdict(list)
         for source, _, record in runs:
-            if record.ending in ("broken", "incomplete"):
+            if record.ending in UNGRADED_ENDINGS:
                 invalid[record.ending, (record.ending_detail or "").removeprefix(f"{source}: ")].append(source)
         for (ending, why), sources in invalid.items():
             yield f"Kept, but {ending}, so never a pass: {list_names(sources)}. {why}".rstrip()

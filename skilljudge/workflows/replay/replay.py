@@ -12,6 +12,7 @@ from skilljudge.engine.case_grader import CaseGrader
 from skilljudge.engine.case_warnings import result_warnings, unscored_prohibitions
 from skilljudge.engine.engine import Engine, start_job
 from skilljudge.engine.job import Job
+from skilljudge.engine.options import threshold_of
 from skilljudge.engine.results.about import About
 from skilljudge.engine.results.replay import CaseResult, ReplayResult
 from skilljudge.engine.scoring import overall
@@ -119,9 +120,8 @@ class Replay:
             # The given subject also replaces the plugins that a case names.
             tested = case.model_copy(update={"plugins": []}) if subject else case
             validity = Validity.for_case(tested, subject or whole.subject, cache, options.get("require_fresh", False))
-            grader = CaseGrader(
-                case, _threshold(case, options), two_arms, options.get("allow_commands", False), validity
-            )
+            threshold = threshold_of(options, case.threshold)
+            grader = CaseGrader(case, threshold, two_arms, options.get("allow_commands", False), validity)
             found = _with_seeded_files(case, found, warnings) if options.get("scaffold") else found
             tasks.append([GradingTask(grader, run, provenance) for run, provenance in zip(found, own, strict=True)])
         return cls(chosen, tasks, options, warnings, roots[0] if len(roots) == 1 else None, subject or whole.subject)
@@ -148,7 +148,7 @@ class Replay:
         remaining = iter(results)
         cases = tuple(
             CaseResult.from_runs(
-                case, list(islice(remaining, len(tasks))), _threshold(case, self.options), allow_missing
+                case, list(islice(remaining, len(tasks))), threshold_of(self.options, case.threshold), allow_missing
             )
             for case, tasks in zip(self.suite.cases, self.runs_by_case, strict=True)
         )
@@ -157,7 +157,7 @@ class Replay:
         result = ReplayResult(
             outcome="skipped" if job.settings.dry_run else overall([*(case.outcome for case in cases), *unloaded]),
             about=About.today(self.suite.path, self.subject),
-            threshold=suite_threshold(self.options),
+            threshold=threshold_of(self.options),
             judge=job.tally,
             folder=str(self.folder) if self.folder else None,
             problems=tuple(map(str, self.suite.problems)),
@@ -186,16 +186,6 @@ def read_suite_and_runs(path: Path, runs: Runs | None, skill: str | None = None)
     from skilljudge.workflows.triggers.replaying import measured_together
 
     return measured_together(path, roots or [], skill) or (read_suite(path, skill), roots)
-
-
-def suite_threshold(options: Mapping[str, Any]) -> float:
-    """The threshold of a case that has none of its own."""
-    threshold: float = options.get("threshold", options.get("default_threshold", 1))
-    return threshold
-
-
-def _threshold(case: Case, options: Mapping[str, Any]) -> float:
-    return suite_threshold(options) if case.threshold is None else options.get("threshold", case.threshold)
 
 
 def _source(whole: Suite, runs: Runs | None) -> _Source:

@@ -9,6 +9,7 @@ from skilljudge.judges.tally import JudgeTally, JudgeUsage
 from skilljudge.runs.run import Arm
 from skilljudge.runs.storage.earlier import EarlierRuns, earlier_runs
 from skilljudge.runs.storage.saved import SavedRun
+from skilljudge.runs.transcript import UNGRADED_ENDINGS
 from skilljudge.suites.suite import Suite
 from skilljudge.wording import list_names
 from skilljudge.workflows.replay.replay import Replay
@@ -52,7 +53,7 @@ def judge_estimate(plan: Plan, earlier: Earlier, job: Job) -> JudgeTally:
             continue
         found = earlier.get((planned.case, planned.arm))
         loaded = (each.load() for each in (found.runs if found else ()))
-        if not (sample := next((run for run in loaded if run.ending not in ("broken", "incomplete")), None)):
+        if not (sample := next((run for run in loaded if run.ending not in UNGRADED_ENDINGS), None)):
             unknown.add(case.name)
             continue
         with Job(SharedJudge(settings, JudgeUsage()), {}, owns_judge=True) as trial:

@@ -8,7 +8,7 @@ from skilljudge.engine.options import AGENT_GROUP, TRUST_GROUP
 from skilljudge.files import StrPath
 from skilljudge.judges.options import CONCURRENCY
 from skilljudge.options import Option, Rule, count_up_to, lazy_type
-from skilljudge.workflows.compare.new_failures_options import BaselineOptions
+from skilljudge.workflows.compare.options import BaselineOptions
 from skilljudge.workflows.replay.options import SuiteOptions
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from skilljudge.runs.run import Arm
 from skilljudge.runs.storage.record import RunRecord
 from skilljudge.runs.storage.saved import ARMS, RECORD_FILE, TRACE_FILE, SavedRun, load_run
 from skilljudge.runs.storage.saving import save_run
-from skilljudge.runs.transcript import Ending, Transcript, apply_ending
+from skilljudge.runs.transcript import UNGRADED_ENDINGS, Ending, Transcript, apply_ending
 from skilljudge.runs.workspace.base import Workspace
 from skilljudge.suites.case import Case
 from skilljudge.suites.names import slug
@@ -25,7 +25,6 @@ from skilljudge.suites.subject.locator import SubjectLocator
 from skilljudge.wording import option
 
 NOT_MADE = "This run has not been made. Make it with `skilljudge run --resume`."
-_UNGRADED = ("broken", "incomplete")
 
 
 @dataclass(frozen=True)
@@ -156,7 +155,7 @@ def still_to_make(runs: Sequence[PlannedRun], subjects: SubjectLocator) -> list[
     for folder, planned in {planned.folder.parents[1]: planned for planned in runs}.items():
         for path in sorted(folder.glob(f"*/[!.]*/{RECORD_FILE}")):
             _require_unchanged(path, planned, subjects)
-    return [planned for planned in runs if SavedRun.in_folder(planned.folder).load().ending in _UNGRADED]
+    return [planned for planned in runs if SavedRun.in_folder(planned.folder).load().ending in UNGRADED_ENDINGS]
 
 
 def _require_unchanged(path: Path, planned: PlannedRun, subjects: SubjectLocator) -> None:
@@ -173,7 +172,7 @@ def _require_unchanged(path: Path, planned: PlannedRun, subjects: SubjectLocator
     changed = [what for key, what in must_match.items() if getattr(earlier, key) != getattr(planned.record, key)]
     if not subjects.matches(subjects.for_case(planned.case), earlier):
         changed.append("the subject")
-    if changed and earlier.ending not in _UNGRADED:
+    if changed and earlier.ending not in UNGRADED_ENDINGS:
         raise UsageError(
             f"Cannot resume: {changed[0]} changed since {path.parent} was made for {planned.case.name}. "
             "Start a new folder."

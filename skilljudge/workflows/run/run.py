@@ -9,12 +9,13 @@ from typing import Unpack, cast
 from skilljudge.concurrency import run_in_thread, run_sync
 from skilljudge.engine.engine import AGENT_OPTIONS, Engine, start_job
 from skilljudge.engine.job import Job
+from skilljudge.engine.options import threshold_of
 from skilljudge.engine.results.about import About
 from skilljudge.engine.results.replay import RESULT_FILE, ReplayResult
 from skilljudge.errors import LoadError, UsageError
-from skilljudge.files import StrPath, write_atomically
+from skilljudge.files import StrPath
 from skilljudge.judges.options import JudgeSettings
-from skilljudge.models import portable_path
+from skilljudge.models import portable_path, write_record
 from skilljudge.runs.run import Arm
 from skilljudge.runs.storage.claiming import claim_results_folder
 from skilljudge.runs.storage.ignored import git_ignore_warning
@@ -28,7 +29,7 @@ from skilljudge.suites.subject.plugin import is_subject
 from skilljudge.suites.suite import Suite
 from skilljudge.wording import option
 from skilljudge.workflows.compare.new_failures_gate import Gate
-from skilljudge.workflows.replay.replay import Replay, suite_threshold
+from skilljudge.workflows.replay.replay import Replay
 from skilljudge.workflows.run import claude_agent, other_agents
 from skilljudge.workflows.run.confirming import ExtraRuns
 from skilljudge.workflows.run.estimating import judge_estimate, runs_to_go_by, with_agent_costs
@@ -167,7 +168,7 @@ def _dry_result(suite: Suite, plan: Plan, to_fix: list[str], job: Job) -> Replay
         kind="run",
         outcome="skipped",
         about=About.today(suite.path, Path(given) if (given := job.options.get("subject")) else suite.subject),
-        threshold=suite_threshold(job.options),
+        threshold=threshold_of(job.options),
         judge=judge,
         folder=str(plan.out),
         planned=with_agent_costs(plan, earlier),
@@ -208,8 +209,7 @@ def _grade(suite: Suite, plan: Plan, subject: Path | None, job: Job) -> tuple[Re
 
 
 def _save(result: ReplayResult, folder: Path, resume: bool) -> None:
-    kept = _with_earlier_cases(result, folder) if resume else result
-    write_atomically(folder / RESULT_FILE, kept.model_dump_json(indent=2) + "\n")
+    write_record(folder / RESULT_FILE, _with_earlier_cases(result, folder) if resume else result)
 
 
 def _with_earlier_cases(result: ReplayResult, folder: Path) -> ReplayResult:

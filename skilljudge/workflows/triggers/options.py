@@ -8,7 +8,7 @@ from skilljudge.engine.options import AGENT_GROUP, CASES, PROGRESS, TRUST_GROUP,
 from skilljudge.files import StrPath
 from skilljudge.judges.options import CONCURRENCY, JudgeOptions
 from skilljudge.options import POSITIVE, Option, Rule, count_up_to
-from skilljudge.workflows.compare.new_failures_options import BaselineOptions
+from skilljudge.workflows.compare.options import BaselineOptions
 
 DEFAULT_RUNS = 3
 DEFAULT_THRESHOLD = 0.5

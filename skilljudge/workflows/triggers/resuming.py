@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from skilljudge.errors import LoadError, UsageError
-from skilljudge.files import write_atomically
-from skilljudge.models import Record, Text, optional
+from skilljudge.models import Record, Text, optional, write_record
 from skilljudge.runs.storage.layouts import MEASUREMENT_FILE, newest_results
 from skilljudge.runs.storage.record import RunRecord
 from skilljudge.runs.storage.saved import ARMS, RECORD_FILE
@@ -51,7 +50,7 @@ class MeasurementSettings(Record):
         return cls.read(folder / MEASUREMENT_FILE) if (folder / MEASUREMENT_FILE).exists() else None
 
     def save(self, folder: Path) -> None:
-        write_atomically(folder / MEASUREMENT_FILE, self.model_dump_json(indent=2) + "\n")
+        write_record(folder / MEASUREMENT_FILE, self)
 
 
 def newest_measurement(directory: Path) -> Path:

@@ -12,8 +12,8 @@ from skilljudge.engine.results.replay import RESULT_FILE, PlannedRuns
 from skilljudge.engine.results.triggers import QueryResult, SkillUnderTest, TriggerResult, class_rate
 from skilljudge.engine.scoring import overall
 from skilljudge.errors import UsageError
-from skilljudge.files import write_atomically
 from skilljudge.judges.tally import JudgeTally
+from skilljudge.models import write_record
 from skilljudge.parsing.validation import closest
 from skilljudge.runs.storage.claiming import claim_results_folder
 from skilljudge.runs.storage.earlier import earlier_runs
@@ -219,7 +219,7 @@ async def _measure(loaded: TriggerSets, measurement: Measurement, queries: _Quer
 
 
 def _saved(result: TriggerResult, folder: Path) -> TriggerResult:
-    write_atomically(folder / RESULT_FILE, result.model_dump_json(indent=2) + "\n")
+    write_record(folder / RESULT_FILE, result)
     return result
 
 
