@@ -58,8 +58,8 @@ def measured_together(path: Path, runs: Sequence[Path], skill: str | None) -> tu
     newest = max(found, key=lambda each: _time(each.runs))
     if not runs and len(sets) == 1 and any(_time(own) > _time(newest.runs) for own in _measured_alone(sets[0])):
         return None
-    if not runs and path.is_dir() and find_under(path).suites:  # Those may be what was meant.
-        return None
+    if not runs and path.is_dir() and ((others := find_under(path)).suites or others.problems):
+        return None  # Those may be what was meant, even if they do not load.
     return replace(_suite(newest, sets, skill), path=path), list(runs or [newest.runs])
 
 
