@@ -68,7 +68,10 @@ def test_a_few_words_or_another_runners_setting_are_ignored_whatever_the_key_sou
     "keys",
     [
         {"expected_tool": "Bash"},
-        {"expected_tols": "Bash"},
+        {"expectd": "Bash"},
+        {"expectedFramework": "React"},
+        {"must_cite": "RFC 9110"},
+        {"final answer": "Paris"},
         {"expect": "fail"},
         {"works": "false"},
         {"要求": "回答必须使用客人的全名并且保持简短"},

@@ -1,4 +1,4 @@
-"""What the keys that people add to a case or a query are known to be. A key is looked up whole."""
+"""What the keys that people add to a case or a query are known to be."""
 
 import functools
 import re
@@ -46,14 +46,9 @@ _KEYS: dict[Role, str] = {
     "terms": "expect must must_include must_mention required should_include should_mention",
     # These ask something of the work, in a form that only a judge can apply.
     "check": """
-        acceptance answer avoid budget correct_answer decision expected expected_action expected_agent expected_answer
-        expected_category expected_command expected_file expected_format expected_guide expected_language
-        expected_mode expected_module expected_outcome expected_populations expected_reference expected_response
-        expected_result expected_route expected_script expected_sequence_relation expected_status expected_tool
-        expected_urgency expected_verdict fallback_acceptable forbidden_command forbidden_regex forbidden_skill
-        forbidden_tool golden golden_answer ideal ideal_answer max_tool_calls max_words min_words must_call must_not_use
-        must_use never outcome output reference_answer required_output_sections required_regex required_tool should
-        should_not should_not_use should_use skills_expected_to_activate validation verify
+        acceptance answer assert avoid budget check decision expected expects fallback_acceptable golden ideal
+        max_tool_calls max_words min_words never outcome output require requires should skills_expected_to_activate
+        validation verify
     """,
 }
 _REVERSING_KEYS = {
@@ -102,9 +97,15 @@ def reverses(key: str, value: object) -> bool | None:
 
 @functools.lru_cache(maxsize=1024)
 def is_check_key(key: str, read: tuple[str, ...] = ()) -> bool:
-    """Whether the key is that of a check, or is near enough to be a slip for one. `read` are the reader's own."""
+    """Whether the key is a check's, is built on one as `expected_tool` is, or is a slip for one.
+
+    This only ever keeps a key from being ignored. `read` are the reader's own.
+    """
     if role := role_of(key):
         return role not in ("label", "setting")
+    parts = re.split(r"[ _-]+|(?<=[a-z])(?=[A-Z])", key)
+    if {parts[0].lower(), parts[-1].lower()} & {*_CHECK_KEYS, *read}:
+        return True
     # A slip seldom changes the first letter, and without this `holdout` is near to `should_not`.
     alike = [k for k in (*read, *_CHECK_KEYS) if len(k) >= _SHORTEST_TO_MISSPELL and k[0] == key[:1].lower()]
     return key in read or bool(closest(key, alike))
