@@ -49,6 +49,9 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp(f"home-{next(_FOLDER_NUMBERS)}", numbered=False)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(home))
+    # Tests speak plain HTTP on loopback, and loading the machine's certificates would be most of a judged test's time.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(home))
     monkeypatch.setenv("SKILLJUDGE_CLAUDE", str(tmp_path / "no-claude-here"))
     monkeypatch.chdir(tmp_path)
 
