@@ -51,8 +51,9 @@ def test_a_resumed_measurement_makes_only_what_is_missing_and_refuses_other_inpu
         measure(resume=True)
 
 
-def test_the_settings_of_a_measurement_of_version_1_open_whole():
-    stored = Path(__file__).parents[2] / "fixtures/stored/measurement-1.json"
+@pytest.mark.parametrize("name", ["measurement-1.json", "measurement-1-sets.json"])
+def test_the_settings_of_a_measurement_of_version_1_open_whole(name):
+    stored = Path(__file__).parents[2] / "fixtures/stored" / name
     assert MeasurementSettings.read(stored).model_dump() == json.loads(stored.read_text())
 
 

@@ -161,3 +161,17 @@ def test_a_plugins_own_cases_come_first_unless_the_trigger_runs_are_named(measur
     write_case(root="kit/evals", hello=grader_file("Hello", type="no-such-type"))
     with pytest.raises(sj.LoadError, match="no-such-type"):
         sj.replay("kit")
+
+
+@needs_cli
+def test_a_set_replays_after_another_that_was_measured_with_it_is_damaged_or_deleted(measured):
+    write_plugin()
+    notes = write_set("Q:a", root="kit/skills/notes/evals")
+    other = write_set(negative("Q:a"), root="kit/skills/other/evals")
+    measured()
+    other.write_text("[{")
+    assert outcomes(sj.replay(notes)) == [("Q:a", "pass")]
+    with pytest.raises(sj.LoadError, match="other/evals"):
+        sj.replay("kit")
+    other.unlink()
+    assert outcomes(sj.replay(notes)) == [("Q:a", "pass")]
