@@ -19,7 +19,7 @@ from skilljudge.suites.loading import read_any
 from skilljudge.suites.names import is_case_folder
 from skilljudge.suites.repository.copies import Source, distance_from_sight, find_copies, path_of
 from skilljudge.suites.repository.left_out import LeftOut
-from skilljudge.suites.repository.other_runners import UNREAD, attribute
+from skilljudge.suites.repository.other_runners import UNREAD, attribute, attribute_habits
 from skilljudge.suites.repository.walking import Tree, walk
 from skilljudge.suites.subject.components import reading_once
 from skilljudge.suites.subject.plugin import EVALS, is_subject
@@ -53,6 +53,7 @@ class FoundEvals:
             return
         is_empty = not (found.queries if isinstance(found, TriggerSet) else found.cases)
         problems = attribute(path, found.problems) if is_empty else []
+        found = replace(found, problems=attribute_habits(path, found.problems))
         if any(each.rule == UNREAD for each in problems):
             self.problems += problems
         elif isinstance(found, TriggerSet):

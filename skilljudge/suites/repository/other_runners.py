@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ UNREAD = "unread"
 """The `rule` of a problem that is skilljudge's limit, and not the author's fault."""
 SKILLWALKERS_FILE = "tests.json"
 
+_MOST_SLIPS = 2
 _NATIVE_CASE_YAML = re.compile(r"""^(?:schema_version:\s*["']?1\.\d|execution:)""", re.MULTILINE)
 _FILE_NOT_READ = "Nothing loads from it, so it may be for another runner. "
 _NOT_NATIVE = "No case loads from this folder, whose layout may be another runner's."
@@ -31,6 +33,15 @@ def attribute(path: Path, problems: Sequence[Problem]) -> list[Problem]:
     first = next((each for each in problems if not each.rule), problems[0])
     fix = f"If it is for skilljudge or `claude plugin eval`, start with {first}"
     return [Problem(str(path), None, _NOT_NATIVE, fix, UNREAD)]
+
+
+def attribute_habits(path: Path, problems: Sequence[Problem]) -> tuple[Problem, ...]:
+    """The problems of a file that loaded in part. One or two alike are slips, but more are its runner's own form."""
+    counts = Counter(each.fix for each in problems if not each.rule)
+    habits = {fix for fix, count in counts.items() if count > _MOST_SLIPS}
+    if not (habits and is_file(path) and _may_have_its_own_runner(path)):
+        return tuple(problems)
+    return tuple(each.under("unchecked") if each.fix in habits and not each.rule else each for each in problems)
 
 
 def as_left_out(problems: Sequence[Problem]) -> list[LeftOut]:

@@ -13,6 +13,7 @@ from skilljudge.suites.subject.plugin import is_subject
 _MAX_LEVELS_UP = 5
 _OTHER_PLACES = (".claude/skills", ".agents/skills", ".")
 _EVALS_SUFFIX = re.compile(r"([-_.](triggers?|evals?|queries))+$")
+_USUAL = ("evals", "trigger", "triggers", "queries")
 _PLAIN = re.compile(r"\w[\w.-]{0,99}")
 
 
@@ -46,16 +47,17 @@ def _elsewhere(above: list[Path], names: list[str]) -> Iterator[Path]:
 
 
 def skill_of(file: Path, subject: Path | None) -> str | None:
-    """The subject's only skill or agent, or the one of its skills that a folder above the file is named after."""
+    """The subject's only skill or agent, or the one of its skills that the file or a folder above is named after."""
     if subject is None:
         return None
     components = _components(subject)
     skills = {name_of(each.path.parent): each for each in components if each.path.name == SKILL_FILE}
     if own := next((each for each in skills.values() if each.path == subject / SKILL_FILE), None):
         return own.name
-    if named := next((name for name in map(name_of, self_and_parents(file.parent)[:3]) if name in skills), None):
-        is_the_plugin = named == name_of(subject) and len(skills) > 1
-        return None if is_the_plugin else skills[named].name
+    names = [*map(name_of, self_and_parents(file.parent)[:3]), _EVALS_SUFFIX.sub("", file.stem)]
+    # A name that is also the plugin's, or that any such file may have, does not single out a skill.
+    if named := next((name for name in names if name in skills and name not in (name_of(subject), *_USUAL)), None):
+        return skills[named].name
     only = list(skills.values()) or [each for each in components if each.kind == "agent"]
     return only[0].name if len(only) == 1 else None
 

@@ -223,3 +223,36 @@ def test_a_shared_input_has_no_false_finding(name, expected):
     result = sj.audit(SHARED / "faults/suites" / name)
     found = [(each.rule, each.severity) for each in result.findings if each.severity != "gap"]
     assert (result.outcome, found) == ("pass", expected)
+
+
+def queries(*verdicts):
+    return json.dumps([{"query": f"Request {n}", "should_trigger": each} for n, each in enumerate(verdicts)], indent=1)
+
+
+@pytest.mark.parametrize(("own", "severity"), [(["ture"], "breaks"), (["greet", "wave", "greet"], "note")])
+def test_a_row_that_does_not_load_is_a_slip_but_many_alike_are_another_runners_form(own, severity):
+    write_files(PLUGIN | {"evals/triggers.json": queries(True, False, *own)}, "kit")
+    assert [each.severity for each in sj.audit("kit").findings if "is not a verdict" in each.message] == [severity]
+
+
+@pytest.mark.parametrize("names", [("greet", "wave-triggers"), ("first", "second")])
+def test_sets_that_may_be_for_different_skills_do_not_disagree(names):
+    sets = {f"evals/triggers/{name}.json": queries(verdict) for name, verdict in zip(names, (True, False), strict=True)}
+    write_files(PLUGIN | sets | {"skills/wave/SKILL.md": SKILL}, "kit")
+    assert (sj.audit("kit").cases, of_rule("disagreeing-labels", "kit")) == (2, [])
+
+
+def test_a_set_in_a_plugin_is_for_the_skill_that_it_is_named_after():
+    sets = {"evals/wave-triggers.json": queries(True), "evals/triggers/wave.json": queries(False)}
+    write_files(PLUGIN | sets | {"skills/wave/SKILL.md": SKILL}, "kit")
+    assert sj.load_triggers("kit/evals/triggers/wave.json").skill == "wave"
+    assert len(of_rule("disagreeing-labels", "kit")) == 1
+
+
+@pytest.mark.parametrize(("target", "found"), [("trace", 0), ("last_message", 1)])
+def test_a_case_that_only_forbids_calls_may_pass_by_doing_nothing(target, found):
+    write_files(PLUGIN, "kit")
+    no_call = grader_file(type="tool_used", tool="Bash", min=0, max=0)
+    no_text = grader_file("mcp__shop__", type="regex", target=target, match="not_contains")
+    write_case("unrelated", "Write a poem.", "kit/evals", no_call=no_call, no_text=no_text)
+    assert len(of_rule("passes-by-doing-nothing", "kit")) == found

@@ -36,7 +36,10 @@ def read_skill_creator(path: Path) -> Suite | None:
     root, entries = Node(document, (), document.value), Node(document, *listed(document.value))
     is_single_case = is_one_case(document.value, path.name)
     if not isinstance(entries.value, list) and not is_single_case:
-        entries.refuse("There is no list of cases.", 'Write `{"evals": [{"prompt": "...", "expectations": []}]}`.')
+        entries.refuse(
+            "There is no list of cases under a key that skilljudge reads.",
+            'Write `{"evals": [{"prompt": "...", "expectations": []}]}`.',
+        )
     if not entries.value:
         log.warnings.append(entries.problem("There is no case here.", "Add one with a `prompt`.").under("no-evals"))
     named = _first_text(root, "skill_name", "skill")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from skilljudge.engine.case_grader import CaseGrader
 from skilljudge.engine.results.audit import Citation
 from skilljudge.errors import GradingError
+from skilljudge.graders.base import Grader
 from skilljudge.graders.deterministic.command import Command
 from skilljudge.graders.deterministic.regex import Regex
 from skilljudge.graders.deterministic.tool_calls import ToolCalls
@@ -15,7 +16,7 @@ from skilljudge.runs.formats.written import written_transcript
 from skilljudge.runs.run import Run
 from skilljudge.runs.skill_invocations import TYPED_COMMAND
 from skilljudge.runs.transcript import Usage
-from skilljudge.workflows.audit.case_under_audit import CaseUnderAudit, RuleHit, forbids_invocation
+from skilljudge.workflows.audit.case_under_audit import CaseUnderAudit, RuleHit, forbids_invocation, requires_a_match
 from skilljudge.workflows.audit.rules.workspace import starting_workspace
 from skilljudge.workflows.audit.texts import SourceFile
 
@@ -31,9 +32,9 @@ _MAY_REFUSE_A_TEXT = re.compile(r"\$|\\[BZz]|\(\?<?!")
 
 
 def passes_by_doing_nothing(audited: CaseUnderAudit) -> Iterator[RuleHit]:
-    """Grades an empty run. A case that only checks that no skill loads should pass it, and is left out."""
+    """Grades an empty run. A case that only checks that something is not used should pass it, and is left out."""
     case, graders = audited.case, audited.case.graders
-    if not _is_decided_offline(audited) or all(map(forbids_invocation, graders)):
+    if not _is_decided_offline(audited) or all(map(_forbids_a_call, graders)):
         return
     transcript = written_transcript([], "")
     transcript.usage = Usage(0, 0, 0, 0)
@@ -47,6 +48,12 @@ def passes_by_doing_nothing(audited: CaseUnderAudit) -> Iterator[RuleHit]:
         message = f"An agent that does nothing and says nothing passes this case{why}."
         hit = audited.hit(message, "Add a grader that needs something done or said.", audited.cite(graders[0]))
         yield hit.hint_if(audited.judged)  # No judge was asked: its criteria only seem to forbid.
+
+
+def _forbids_a_call(grader: Grader) -> bool:
+    looks_at_calls = isinstance(grader, Regex) and grader.target in ("trace", "mock_calls")
+    is_forbidden = isinstance(grader, ToolUsed | ToolCalls) and grader.max == 0
+    return forbids_invocation(grader) or is_forbidden or (looks_at_calls and not requires_a_match(grader))
 
 
 def _is_decided_offline(audited: CaseUnderAudit) -> bool:

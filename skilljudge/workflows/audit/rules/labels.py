@@ -15,7 +15,7 @@ class _Label(NamedTuple):
     case: str
     prompt: str
     skill: str | None
-    """None if the evals do not say which."""
+    """None stands for every skill. Queries that do not say which they are for have their file's path."""
     should_fire: bool
     at: Citation
 
@@ -48,7 +48,7 @@ def _labels(scope: Scope, cases: list[CaseUnderAudit], sets: list[TriggerSet]) -
             yield _Label(audited.case.name, audited.case.prompt, skill, should, audited.cite())
     for each in sets:
         for query in each.queries:
-            skill = _bare(query.skill or each.skill or "") or None
+            skill = _bare(query.skill or each.skill or "") or str(each.path)
             yield _Label(query.name, query.query, skill, query.should_trigger, scope.cite_query(query, each))
 
 
