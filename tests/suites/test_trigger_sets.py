@@ -241,3 +241,13 @@ def test_comments_that_are_never_closed_hide_nothing_and_take_little_time(write)
     started = time.process_time()
     assert labels("a.md") == [("Go", True)]
     assert time.process_time() - started < 3
+
+
+def test_skip_is_a_negative_only_as_the_one_alternative_to_trigger(write):
+    def load(*words):
+        write({"trigger-eval.json": json.dumps([{"input": f"Say {each}", "expected": each} for each in words])})
+        return sj.load_triggers("trigger-eval.json")
+
+    assert [query.should_trigger for query in load("trigger", "skip").queries] == [True, False]
+    with pytest.raises(sj.LoadError, match='"skip" is not a verdict'):
+        load("trigger", "no-trigger", "skip")

@@ -177,7 +177,7 @@ def _queries(entries: Iterable[QueryRow], subject: Path | None, files: StartingF
     unchecked: dict[str, SourceLocation] = {}
     other_targets: dict[str, SourceLocation] = {}
     has_component = functools.cache(functools.partial(_has_component, subject))
-    for entry in entries:
+    for entry in _with_skips_as_negatives(entries):
         for name in _unread_columns(entry):
             unchecked.setdefault(name, entry.place)
         target = _text(entry.cells, *_TARGET_COLUMNS)
@@ -195,6 +195,17 @@ def _queries(entries: Iterable[QueryRow], subject: Path | None, files: StartingF
         names = f"{list_names([f'`{name}`' for name in unchecked], 20)} {'is' if len(unchecked) == 1 else 'are'}"
         message = f"{names} not checked, because a trigger set tests only whether a skill loads."
         log.warn(place.path, message, "Write a check as an expectation in an evals.json.", place.line)
+
+
+def _with_skips_as_negatives(entries: Iterable[QueryRow]) -> list[QueryRow]:
+    """`skip` is the negative where a column has only it and `trigger`. Elsewhere it may mean a row to leave out."""
+    rows = list(entries)
+    for column in VERDICT_COLUMNS:
+        words = [str(row.cells.get(column)).strip().lower() for row in rows]
+        if {*words} == {"trigger", "skip"}:
+            for row, word in zip(rows, words, strict=True):
+                row.cells[column] = word == "trigger"
+    return rows
 
 
 def _unread_columns(entry: QueryRow) -> list[str]:
