@@ -22,6 +22,8 @@ CasePath = Annotated[Path, Field(strict=False)]
 
 TRIGGER_TAGS = {True: "should-trigger", False: "should-not-trigger"}
 """The tag of a case that was made from a query of a trigger set."""
+UNREAD_INPUT = "unread-input"
+"""The name of the grader, or of a query's absent file, that stands for an input which the agent cannot be given."""
 
 
 def stays_inside(path: str) -> bool:

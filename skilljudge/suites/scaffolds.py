@@ -14,6 +14,7 @@ from skilljudge.suites.subject.trees import Hidden, copy_fixture
 from skilljudge.suites.suite import Suite
 
 TIME_LIMIT_SECONDS = 120
+LACKS_AN_INPUT = "has an input that its agent cannot be given. `skilljudge show` says which, and what to do."
 # Many Windows programs do not start without these.
 _WINDOWS_VARIABLES = ("SYSTEMROOT", "COMSPEC", "PATHEXT")
 

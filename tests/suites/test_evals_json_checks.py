@@ -106,6 +106,13 @@ def test_a_typed_check_may_be_about_a_file_or_a_tool(load, write, check, outcome
         {"turns": ["Greet Ada.", "And Bo."], "expectations": ["Greets both"]},
         {**CASE, "rubric": "rubrics/tone.md"},
         only({"type": "tool_not_used", "value": "shell"}),
+        only({"type": "tool_not_used", "value": "Task"}),
+        only({"type": "regex", "value": "/ada/i"}),
+        only({"type": "file_not_exists", "path": "[0-9]*.md"}),
+        only({"type": "tool_not_used", "value": "mcp__github"}),
+        only({"type": "not_contains", "value": "Bo", "source": "report.md"}),
+        only({"type": "contains", "value": "Ada", "metadata": {"negate": True}}),
+        only({"text": "Names Ada", "metadata": {"polarity": "negative"}}),
     ],
 )
 def test_a_check_that_is_not_understood_whole_never_passes_and_is_our_limit(load, case):
@@ -113,6 +120,49 @@ def test_a_check_that_is_not_understood_whole_never_passes_and_is_our_limit(load
     assert sj.grade(suite.cases[0], sj.Run.from_reply("Ada"), judge=ScriptedJudge()).outcome == "error"
     assert suite.cases[0].graders[-1].not_read
     assert [warning.rule for warning in suite.warnings] == ["unchecked"]
+
+
+def test_a_forbidden_name_may_be_a_folders(load, write):
+    write({"r/trace.jsonl": stream(), "r/workspace/build/a.o": "x"})
+    [case] = load(only({"type": "file_not_exists", "path": "build"})).cases
+    assert sj.grade(case, sj.load_run("r"), judge=False).outcome == "fail"
+
+
+def test_text_that_looks_like_a_pattern_is_text_to_the_audit_too(load):
+    suite = load(only({"type": "contains", "value": "/api/i"}))
+    assert sj.grade(suite.cases[0], sj.Run.from_reply("GET /api/i"), judge=False).outcome == "pass"
+    assert sj.audit(suite).outcome == "pass"
+
+
+def test_a_sentence_under_two_keys_is_one_criterion(load):
+    [case] = load({**CASE, "assertions": [{"text": "Greets Ada"}, "Is brief"]}).cases
+    assert texts(case) == {"expectations": ["Greets Ada", "Is brief"]}
+
+
+@pytest.mark.parametrize(
+    ("own", "top"),
+    [
+        ({"metadata": {"assertions": ["No swearing"]}}, {}),
+        ({"scoring": {"fail_if": ["No swearing"]}}, {}),
+        ({"expectations": [], "expected_output": "A greeting", "ground_truth": "No swearing"}, {}),
+        ({}, {"global_must_not_contain": ["No swearing"]}),
+        ({}, {"shared_rules": ["No swearing"]}),
+        ({}, {"global": {"checks": ["No swearing"]}}),
+        ({}, {"metadata": {"forbidden": ["No swearing"]}}),
+        ({"expectations": ["warm"]}, {"assertions": [{"id": "warm", "text": "Is warm"}, "No swearing"]}),
+    ],
+)
+def test_a_check_is_not_dropped_for_where_it_stands(load, own, top):
+    assert "No swearing" in str(texts(load(CASE | own, **top).cases[0]))
+
+
+def test_two_checks_with_one_id_never_pass(load):
+    shared = [{"id": "warm", "text": "Is warm"}, {"id": "warm", "text": "Is brief"}]
+    assert load(only("warm"), assertions=shared).cases[0].graders[-1].not_read
+
+
+def test_a_second_prompt_is_named_as_ignored(load):
+    assert [each.message for each in load({**CASE, "question": "And Bo?"}).warnings] == ["`question` is ignored."]
 
 
 def test_a_case_with_no_check_is_not_our_limit(load):

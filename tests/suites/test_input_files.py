@@ -152,9 +152,12 @@ def test_an_item_that_cannot_be_given_keeps_its_case_from_passing(item):
             Path("repo/link.md").symlink_to(Path("outside.md").absolute())
         except OSError:
             pytest.skip("links cannot be made here")
-    [case] = load([item]).cases
+    suite = load([item])
+    [case] = suite.cases
     assert (case.input_files, case.input_texts) == ({}, {})
     assert sj.grade(case, sj.Run.from_reply("Done"), judge=ScriptedJudge()).outcome == "error"
+    with pytest.raises(sj.UsageError, match="an input that its agent cannot be given"):
+        given_to_the_agent(suite)
 
 
 @needs_git
@@ -184,6 +187,64 @@ def test_no_path_crashes_the_reader_or_reaches_a_secret():
     given = [case.locate(path) for case in suite.cases for path in case.input_files.values()]
     assert (len(suite.cases), suite.problems) == (600, ())
     assert {path.read_text() for path in given if os.path.isfile(path)}.isdisjoint({"secret"})  # noqa: PTH113
+
+
+def test_the_suites_own_file_is_never_an_input():
+    with pytest.raises(sj.UsageError, match="does not exist"):
+        given_to_the_agent(load(["evals/evals.json"]))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="makes a link")
+@pytest.mark.parametrize("target", ["outside.md", "repo/.aws/credentials", "repo/app"])
+def test_a_fixture_folder_is_withheld_if_a_link_in_it_leads_to_what_may_be_secret(target):
+    write_files(dict.fromkeys(["outside.md", "repo/.aws/credentials", "repo/app/.npmrc", "repo/app/a.py"], "secret"))
+    write_files({"evals/files/a.md": "a", "../../docs/b.md": "b"}, SKILL)
+    Path(SKILL, "evals/files/b.md").symlink_to(Path("repo/docs/b.md").absolute())
+    assert given_to_the_agent(load(["evals/files"])) == {"evals/files/a.md": "a", "evals/files/b.md": "b"}
+    Path(SKILL, "evals/files/link").symlink_to(Path(target).absolute())
+    with pytest.raises(sj.UsageError, match="does not exist"):
+        given_to_the_agent(load(["evals/files"]), "second")
+
+
+@needs_git
+def test_evals_at_a_repositorys_root_do_not_hand_over_what_git_ignores():
+    subprocess.run(["git", "init", "-q"], cwd="repo", check=True)
+    names = ("app/.env", "app/.eslintrc", "keys.json", "evals/files/keys.json")
+    write_files({".gitignore": ".env\nkeys.json", **{name: name for name in names}}, "repo")
+    assert sources(load(["app", "keys.json"], skill="repo")) == {
+        "app/.eslintrc": "app/.eslintrc",
+        "keys.json": "evals/files/keys.json",
+    }
+
+
+def test_evals_in_a_home_folder_do_not_hand_over_its_hidden_files(monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(Path("me").absolute()))
+    write_files({".aws/credentials": "secret", "data/a.csv": "a"}, "me")
+    assert sources(load(["data/a.csv"], skill="me")) == {"data/a.csv": "a"}
+    assert "is not given" in load([".aws/credentials"], skill="me").warnings[0].message
+
+
+def test_a_case_with_no_files_of_its_own_gets_the_default_ones():
+    case = {"prompt": "Hi", "expectations": ["Is warm"]}
+    document = {"defaults": {"files": {"a.py": "x = 1"}}, "evals": [case, case | {"files": []}]}
+    write_files({"evals.json": json.dumps(document)})
+    suite = sj.load_suite("evals.json")
+    assert ([case.input_texts for case in suite.cases], suite.warnings) == ([{"a.py": "x = 1"}, {}], ())
+
+
+def test_two_texts_for_one_path_are_refused():
+    suite = load([{"path": "a.py", "content": "x = 1"}, {"path": "a.py", "content": "x = 2"}])
+    assert "would replace another" in suite.warnings[0].message
+
+
+@pytest.mark.parametrize("kind", ["file_exists", "file_not_exists"])
+@pytest.mark.parametrize("files", [{"app/old.py": "x = 1"}, ["app"]])
+def test_a_check_that_an_input_is_kept_or_deleted_is_our_limit(kind, files):
+    case = {"prompt": "Tidy up.", "files": files, "assertions": [{"type": kind, "path": "app/old.py"}]}
+    write_files({"evals/evals.json": json.dumps({"evals": [case]}), "evals/files/app/old.py": "x = 1"}, SKILL)
+    assert [grader.type for grader in sj.load_suite(SKILL).cases[0].graders] == ["unchecked"]
+    assert "breaks" not in {finding.severity for finding in sj.audit("repo").findings}
 
 
 def test_a_fixture_stands_in_for_a_withheld_file():

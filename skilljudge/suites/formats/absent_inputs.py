@@ -44,7 +44,7 @@ def _is_shipped(given: str, search: InputSearch) -> bool:
 def _diagnosis(given: str, search: InputSearch, *, is_among_shipped: bool, is_alone: bool) -> tuple[str, str, str]:
     """The message, the fix and the tag."""
     if search.find(given).is_withheld:
-        message = f"The agent is not given {shown(given)}, which may be private or is too large."
+        message = f"The agent is not given {shown(given)}, which may be private, holds a link out, or is too large."
         return message, "Put a copy that is safe to share in `files/`, beside this file.", UNSHIPPED
     message, fix = f"There is no input file {shown(given)}.", "Add it, or correct this."
     is_a_file = A_FILES_PATH.fullmatch(given)

@@ -72,7 +72,7 @@ class InputSearch:
         """The plugin, project and repository around the suite. A home folder is none, though it may have a `.git`."""
         roots: list[Path] = []
         chain, repository = self_and_parents(self.file.parent), repository_of(self.file.parent)
-        home = _real(Path(os.path.expanduser("~")))  # noqa: PTH111  (`Path.home` raises if there is none.)
+        home = _home()
         for folder in chain[: chain.index(repository) + 1] if repository else chain:
             if home.is_relative_to(_real(folder)):
                 return [root for root in roots if _is_a_plugin(root)]
@@ -98,8 +98,8 @@ class InputSearch:
             is_own = _is_in(path, *self.roots, self._evals)
             if not (is_own or _is_in(path, *self._shared_folders)):
                 return Found(is_outside=True)
-            is_safe = (is_file(path) or is_folder(path)) and not is_private(path)
-            if is_safe and (files := {"": path} if is_own else self._shared_files(path)):
+            is_safe = (is_file(path) or is_folder(path)) and not is_private(path) and not _is_in(path, self.file)
+            if is_safe and (files := self._own_files(path) if is_own else self._shared_files(path)):
                 return Found(files, is_own)
             is_withheld = True
         is_inside = any(_is_in(root / given, *self.roots, *self._shared_folders) for root in self.roots)
@@ -118,6 +118,46 @@ class InputSearch:
             own = Path(os.path.abspath(root)).parts  # noqa: PTH100
             lengths = range(1, min(len(parts), len(own)))
             yield from (root.joinpath(*parts[length:]) for length in lengths if parts[:length] == own[-length:])
+
+    def _own_files(self, path: Path) -> dict[str, Path]:
+        """The file or folder, whole unless some of it is personal. Nothing if it holds a link that leads out."""
+        links_out = []
+
+        def leads_out(each: Path) -> bool:
+            is_a_link_out = each.is_symlink() and each.exists() and not _is_in(each, *self.roots, self._evals)
+            if is_a_link_out and not self._is_shared_whole(each):
+                links_out.append(each)
+            return bool(links_out)
+
+        try:
+            files = list(filter(is_file, tree(path, leads_out, linked=()))) if is_folder(path) else [path]
+        except (OSError, UsageError):
+            return {}
+        if links_out:
+            return {}
+        if not (personal := self._personal(files)):
+            return {"": path}
+        kept = {"/".join(each.relative_to(path).parts): each for each in files if each not in personal}
+        return kept if len(kept) <= MAX_MATCHES else {}
+
+    def _is_shared_whole(self, path: Path) -> bool:
+        if not _is_in(path, *self._shared_folders):
+            return False
+        files = filter(is_file, tree(path, linked=()) if is_folder(path) else [path])
+        return {*self._shared_files(path).values()}.issuperset(files)
+
+    def _personal(self, files: list[Path]) -> set[Path]:
+        """The suite's own folder may be a whole checkout or a home, with ignored or hidden files that are secret."""
+        fixtures = [self._evals, *(self.file.parent / name for name in _FIXTURE_FOLDERS)]
+        personal: set[Path] = set()
+        for root in dict.fromkeys(map(_real, self.roots)):
+            is_a_home = _home().is_relative_to(root)
+            if is_a_home or os.path.lexists(root / ".git"):
+                real = {each: _real(each) for each in files if _is_in(each, root) and not _is_in(each, *fixtures)}
+                ignored = ignored_by_git(map(str, real.values()), root)
+                hidden = (each for each in real if any(name[0] == "." for name in real[each].relative_to(root).parts))
+                personal.update(hidden if is_a_home else (), (each for each in real if str(real[each]) in ignored))
+        return personal
 
     def _shared_files(self, path: Path) -> dict[str, Path]:
         """What may be taken from elsewhere in the repository, where the name of an imagined file may match by chance.
@@ -160,6 +200,10 @@ class InputSearch:
         """Where a file that was not found belongs. Nothing is there, so a case that has this path cannot be run."""
         if not self.find(given).is_withheld:
             return self.roots[0] / given
+        return self.free_fixture_path(given)
+
+    def free_fixture_path(self, given: str) -> Path:
+        """A path among the fixtures at which there is nothing."""
         path = self.file.parent / _FIXTURE_FOLDERS[0] / (given if stays_inside(given) else name_of(Path(given)))
         while os.path.lexists(path):
             path = path.with_name(f"copy-of-{path.name}")
@@ -219,6 +263,10 @@ class InputSearch:
 
 def _is_a_plugin(folder: Path) -> bool:
     return bool(manifest_of(folder)) or is_file(folder / ".claude-plugin/marketplace.json")
+
+
+def _home() -> Path:
+    return _real(Path(os.path.expanduser("~")))  # noqa: PTH111  (`Path.home` raises if there is none.)
 
 
 def _real(path: Path) -> Path:

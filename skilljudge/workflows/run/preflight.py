@@ -10,9 +10,10 @@ from skilljudge.errors import UsageError
 from skilljudge.parsing.disk import is_file, is_folder, leads_outside
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.runs.case_context import Mock
-from skilljudge.suites.case import Case
+from skilljudge.suites.case import UNREAD_INPUT, Case
 from skilljudge.suites.names import is_case_folder
 from skilljudge.suites.provenance import GATED_TOOLS
+from skilljudge.suites.scaffolds import LACKS_AN_INPUT
 from skilljudge.suites.subject.locator import SubjectLocator
 from skilljudge.suites.subject.plugin import read_plugin
 from skilljudge.wording import list_names, option
@@ -41,7 +42,7 @@ def obstacles(cases: Sequence[Case], subjects: SubjectLocator, options: RunOptio
     names = Counter(case.name for case in subjects.suite.cases)
     shared = sorted({case.name for case in cases if names[case.name] > 1})
     found = [f"Several cases are named {name}, so their runs could not be told apart. Rename one." for name in shared]
-    found += [message for case in cases for message in _absent(case, case.input_files.values())]
+    found += [message for case in cases for message in _absent_inputs(case)]
     if options.get("agent"):
         return found
     found += [message for case in cases for message in _missing_files(case)]
@@ -120,6 +121,13 @@ def _missing_files(case: Case) -> Iterator[str]:
     for path in own if folder and is_case_folder(folder) else ():
         if case.locate(path).exists() and leads_outside(case.locate(Path()), str(path)):
             yield f"{case.name} names {path}, which is outside its folder. Move it there."
+
+
+def _absent_inputs(case: Case) -> Iterator[str]:
+    if UNREAD_INPUT in (*case.input_files, *(grader.name for grader in case.graders)):
+        yield f"{case.name} {LACKS_AN_INPUT}"
+    else:
+        yield from _absent(case, case.input_files.values())
 
 
 def _absent(case: Case, paths: Iterable[Path]) -> Iterator[str]:

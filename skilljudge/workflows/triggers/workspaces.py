@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.errors import UsageError
-from skilljudge.suites.case import Case, Origin
+from skilljudge.suites.case import UNREAD_INPUT, Case, Origin
 from skilljudge.suites.formats.trigger_sets.queries import Query
-from skilljudge.suites.scaffolds import copy_inputs, seed
+from skilljudge.suites.scaffolds import LACKS_AN_INPUT, copy_inputs, seed
 from skilljudge.suites.subject.trees import Hidden, hash_trees
 from skilljudge.wording import list_names, option
 
@@ -29,9 +29,11 @@ class Workspaces:
         """Raise UsageError if a query cannot be given its files."""
         scripted = []
         for query in queries:
-            for _, path in self._sources(query):
+            for name, path in self._sources(query):
                 if not path.exists():
                     where = query.source or query.name
+                    if name == UNREAD_INPUT:
+                        raise UsageError(f"{where} {LACKS_AN_INPUT}")
                     raise UsageError(f"{where} needs {path}, which does not exist. Add it, or correct the query.")
             scripted += [query.name] if query.scaffold_script else []
         if scripted and not may_run_scripts:

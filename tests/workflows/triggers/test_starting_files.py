@@ -67,11 +67,13 @@ def test_a_table_lists_files_from_the_sets_folder_or_the_subjects(cell):
 
 
 @pytest.mark.parametrize(("files", "said"), [(["../../secret"], "is outside"), ([{"a": "b"}], "is not a path")])
-def test_what_cannot_be_given_to_the_agent_is_a_warning(files, said):
+def test_what_cannot_be_given_to_the_agent_is_a_warning_and_stops_the_run(files, said):
     write_plugin()
     write_files({"secret": ""})
     loaded = sj.load_triggers(write_set({**negative("One"), "files": files}))
-    assert (loaded.queries[0].input_files, said in str(loaded.warnings)) == ((), True)
+    assert said in str(loaded.warnings)
+    with pytest.raises(sj.UsageError, match="an input that its agent cannot be given"):
+        sj.triggers(loaded, skill="notes", runs=1)
 
 
 @pytest.mark.parametrize(("key", "said"), [("files", "does not exist"), ("scaffold", "Pass `scaffold=True`")])

@@ -13,26 +13,29 @@ from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.formats.entries import Node
 from skilljudge.suites.formats.known_keys import LIST_ROLES, NOTE_KEYS, is_a_few_words, role_of
 from skilljudge.suites.formats.native.graders import LocatedGrader
-from skilljudge.suites.formats.recognition import REFERENCE_KEYS, holds_cases
+from skilljudge.suites.formats.recognition import PROMPT_KEYS, REFERENCE_KEYS, holds_cases
 from skilljudge.suites.formats.skill_creator.expectations import Expectations, Sentence, as_json
 from skilljudge.suites.formats.skill_creator.keys import (
     CASE_KEYS,
     CHECK_KEYS,
+    FILE_KEYS,
     FORBIDDEN_KEY,
     GRADED_KEYS,
     SKILL_KEYS,
     other_keys,
     prompt_of,
+    reversals_in_metadata,
     type_nodes,
 )
 from skilljudge.suites.formats.skill_creator.typed_checks import parse_operator
 from skilljudge.suites.formats.skill_creator.unknown_keys import (
     UnknownKeys,
+    checks_in_metadata,
     fields_for_judge,
+    groups_checks,
     has_a_labels_shape,
     is_named_as_a_check,
     is_passed_over,
-    reversals_in_metadata,
 )
 from skilljudge.suites.names import slug
 
@@ -100,8 +103,7 @@ def read_file_checks(root: Node, entries: Node, read: Collection[str], log: Load
             continue
         elif _is_a_list_of_checks(node):
             lists += _own_rubric(node, found)
-        # What stands beside the cases is mostly about the file, but a default is a key of each case.
-        elif is_named_as_a_check(node) or (node.keys[0] == "defaults" and not has_a_labels_shape(node)):
+        elif _may_ask_something_of_each_case(node):
             others.append(node)
         else:
             shared.unknown.ignored.setdefault(node.key, node)
@@ -113,27 +115,45 @@ def read_file_checks(root: Node, entries: Node, read: Collection[str], log: Load
     return shared
 
 
+def _may_ask_something_of_each_case(node: Node) -> bool:
+    """What stands beside the cases is mostly about the file, but a default is a key of each case."""
+    name = _FOR_ALL_CASES.sub("", node.key)
+    is_shared = name != node.key and (parse_operator(name) is not None or isinstance(node.value, list))
+    is_a_default = node.keys[0] == "defaults" and not has_a_labels_shape(node)
+    return is_shared or is_a_default or is_named_as_a_check(node) or groups_checks(node)
+
+
 def _file_keys(root: Node, read: Collection[str]) -> Iterator[Node]:
+    yield from checks_in_metadata(root)
     for node in other_keys(root, (*read, *NOTE_KEYS)):
-        yield from other_keys(node, NOTE_KEYS) if node.key == "defaults" and isinstance(node.value, dict) else [node]
+        if node.key == "defaults" and isinstance(node.value, dict):
+            yield from other_keys(node, (*NOTE_KEYS, *FILE_KEYS))
+        else:
+            yield node
 
 
 def _add_file_list(listed: Node, asked_for: set[str], found: Expectations, shared: FileChecks) -> None:
     if isinstance(listed.value, dict):
-        by_id = {node.key: node for node in other_keys(listed, ())}
+        items: list[tuple[object, Node]] = [(node.key, node) for node in other_keys(listed, ())]
     else:
-        by_id = {str(item["id"].value or item["name"].value): item for item in listed.items()}
-    if asked_for & by_id.keys() and listed.key != FORBIDDEN_KEY:
-        shared.defined |= by_id
-    else:
+        items = [(item["id"].value or item["name"].value, item) for item in listed.items()]
+    if asked_for.isdisjoint(str(name) for name, _ in items if name) or listed.key == FORBIDDEN_KEY:
         found.add_list(listed)
+        return
+    for name, item in items:
+        if not name:  # No case can ask for it, so it is for all.
+            found.add(item)
+        elif shared.defined.setdefault(str(name), item).value != item.value:
+            found.unread.append((f"two checks with the id `{name}`", item))
 
 
 def read_checks(entry: Node, skill: str | None, shared: FileChecks, log: LoadLog) -> list[LocatedGrader]:
     """The case's graders, at least one. What cannot be checked gets a warning, and a grader that gives `error`."""
     found = _expectations(entry, shared.defined)
     references = list(_references([entry[key] for key in REFERENCE_KEYS], found))
-    others, labels, lists = [], [], list[LocatedGrader]()
+    others, labels, lists = checks_in_metadata(entry), [], list[LocatedGrader]()
+    for spare in (entry[key] for key in PROMPT_KEYS if entry[key].value not in (None, "", prompt_of(entry).value)):
+        shared.unknown.ignored.setdefault(spare.key, spare)
     found.unread += reversals_in_metadata(entry)
     for node in other_keys(entry, (*CASE_KEYS, prompt_of(entry).key)):
         if node.key == "expected" and any(parse_operator(each.value) for each in type_nodes(node)):
@@ -151,7 +171,7 @@ def read_checks(entry: Node, skill: str | None, shared: FileChecks, log: LoadLog
     if found.wanted or found.graders:  # Only text can be the case's reference answer.
         others += [each.node for each in references if isinstance(each.node.value, list)]
     else:
-        found.wanted = references[:1]
+        found.wanted = references
     fields = fields_for_judge(others, found)
     checks = [*_rubric(OWN_RUBRIC, found), *found.graders, *lists, *_skill_checks(entry, skill, found), *shared.graders]
     if checks:
@@ -190,7 +210,10 @@ def written_expectations(entry: Node) -> list[tuple[str, Node]]:
 def _expectations(entry: Node, defined: dict[str, Node]) -> Expectations:
     found = Expectations()
     for key in _LIST_KEYS:
+        # Some files repeat a list under a second key, for a second runner.
+        earlier, start = {each.text for each in found.wanted}, len(found.wanted)
         found.add_list(entry[key], defined)
+        found.wanted[start:] = [each for each in found.wanted[start:] if each.text not in earlier]
     return found
 
 
@@ -200,12 +223,14 @@ def _nothing_to_check(entry: Node, log: LoadLog) -> LocatedGrader:
     return LocatedGrader(Unchecked(name="unchecked", reason=f"{why} {fix}"), entry.place)
 
 
-def not_read(what: str, node: Node, log: LoadLog, fix: str = _WRITE_A_SENTENCE) -> LocatedGrader:
+def not_read(
+    what: str, node: Node, log: LoadLog, fix: str = _WRITE_A_SENTENCE, name: str = "unchecked"
+) -> LocatedGrader:
     """The grader that keeps a case from passing on a check that skilljudge cannot read."""
     why = without_surrogates(f"skilljudge does not read {what}, so the case cannot pass here.")
     why += " That is a limit of skilljudge, not a fault in the file."
     log.warnings.append(node.problem(why, fix).under("unchecked"))
-    return LocatedGrader(Unchecked(name="unchecked", reason=f"{why} {fix}", not_read=True), node.place)
+    return LocatedGrader(Unchecked(name=name, reason=f"{why} {fix}", not_read=True), node.place)
 
 
 def _unread(found: Expectations, log: LoadLog) -> list[LocatedGrader]:

@@ -19,6 +19,7 @@ from skilljudge.suites.formats.skill_creator.keys import (
     SENTENCE_KEYS,
     is_one_word,
     other_keys,
+    reversals_in_metadata,
     type_nodes,
 )
 from skilljudge.suites.formats.skill_creator.typed_checks import (
@@ -76,6 +77,7 @@ class Expectations:
                     self.add(item, is_forbidden, group.key)
 
     def add(self, item: Node, is_forbidden: bool = False, group: str | None = None) -> None:
+        self.unread += reversals_in_metadata(item)
         # Checks whose keys are their types stand beside the sentence, or in an object under `check`.
         keyed = [*other_keys(item, (*CHECK_LABELS, *SENTENCE_KEYS)), *other_keys(item["check"], ())]
         is_keyed = keyed and not type_nodes(item) and all(parse_operator(node.key) for node in keyed)

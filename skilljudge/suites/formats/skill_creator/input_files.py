@@ -6,16 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from skilljudge.graders.deterministic.file_exists import FileExists
+from skilljudge.js import glob_matches
 from skilljudge.models import without_surrogates
+from skilljudge.parsing.disk import is_folder
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
-from skilljudge.suites.case import SourceLocation, stays_inside
+from skilljudge.suites.case import UNREAD_INPUT, SourceLocation, stays_inside
 from skilljudge.suites.formats.absent_inputs import A_FILES_PATH, absence_warnings
 from skilljudge.suites.formats.entries import Node
 from skilljudge.suites.formats.input_search import InputSearch
 from skilljudge.suites.formats.native.graders import LocatedGrader
 from skilljudge.suites.formats.skill_creator.checks import not_read
 from skilljudge.suites.formats.skill_creator.keys import FILE_KEYS
+from skilljudge.suites.subject.trees import tree
 
 _SOURCE_KEYS = ("source", "src", "from")
 _DESTINATION_KEYS = ("dest", "destination", "target", "to")
@@ -65,12 +69,13 @@ class InputReader:
     log: LoadLog
     _named: list[tuple[str, SourceLocation]] = field(default_factory=list)
 
-    def read(self, entry: Node) -> Inputs:
+    def read(self, entry: Node, defaults: Node) -> Inputs:
         inputs = Inputs()
-        for item in (item for key in FILE_KEYS for node in entry[key].items() for item in self._items(node)):
+        holder = entry if any(entry[key].value is not None for key in FILE_KEYS) else defaults
+        for item in (item for key in FILE_KEYS for node in holder[key].items() for item in self._items(node)):
             if refusal := self._add(item, inputs):
                 what = f"the input file {shown(item.source or item.destination or item.node.value)}, {refusal.why}"
-                inputs.refused.append(not_read(what, item.node, self.log, refusal.fix))
+                inputs.refused.append(not_read(what, item.node, self.log, refusal.fix, UNREAD_INPUT))
         return inputs
 
     def _items(self, node: Node) -> Iterator[_Item]:
@@ -101,15 +106,32 @@ class InputReader:
         if item.source is None:
             if item.text is None or item.destination is None:
                 return _UNKNOWN_FORM
-            inputs.texts[str(PurePosixPath(item.destination))] = without_surrogates(item.text)
-            return None
+            name, text = str(PurePosixPath(item.destination)), without_surrogates(item.text)
+            return _TAKEN if name in inputs.files or inputs.texts.setdefault(name, text) != text else None
         if self.search.find(item.source).is_outside:
             return _OUTSIDE
         self._named.append((item.source, item.node.place))
         for name, path in self.search.placed(item.source, item.destination, inputs.files).items():
-            if inputs.files.setdefault(name, path) != path:
+            if name in inputs.texts or inputs.files.setdefault(name, path) != path:
                 return _TAKEN
         return None
+
+    def unless_about_an_input(self, check: LocatedGrader, inputs: Inputs, entry: Node) -> LocatedGrader:
+        """`file_exists` sees only new files, so it cannot tell whether an input was kept or deleted."""
+        grader = check.grader
+        if not isinstance(grader, FileExists) or (grader.exists and "*" in grader.path):
+            return check
+        if not any(glob_matches(grader.path, name) for name in self._names(inputs)):
+            return check
+        return not_read(f"a check of whether the input file {shown(grader.path)} is still there", entry, self.log)
+
+    def _names(self, inputs: Inputs) -> Iterator[str]:
+        """Each file in the workspace at the start."""
+        yield from inputs.texts
+        for name, source in inputs.files.items():
+            path = self.search.file.parent / source
+            below = tree(path) if is_folder(path) else [path]
+            yield from (PurePosixPath(name, *each.relative_to(path).parts).as_posix() for each in below)
 
     def warn_of_absent(self) -> None:
         self.log.warnings += absence_warnings(self._named, self.search)

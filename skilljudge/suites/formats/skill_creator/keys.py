@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from skilljudge.suites.formats.entries import Node
-from skilljudge.suites.formats.known_keys import NOTE_KEYS
+from skilljudge.suites.formats.known_keys import NOTE_KEYS, reverses
 from skilljudge.suites.formats.recognition import EXPECTATION_KEYS, MORE_CHECK_KEYS, PROMPT_KEYS, REFERENCE_KEYS
 
 NAME_KEYS = ("name", "eval_name")
@@ -34,6 +34,18 @@ def other_keys(node: Node, known: Collection[str]) -> Iterator[Node]:
     for key, value in node.value.items() if isinstance(node.value, dict) else ():
         if key not in known and not key.startswith(("_", "$", "//")) and value not in (None, "", [], {}):
             yield node[key]
+
+
+def metadata_of(holder: Node) -> Iterator[Node]:
+    return (node for key in ("meta", "metadata") for node in other_keys(holder[key], ()))
+
+
+def reversals_in_metadata(holder: Node) -> list[tuple[str, Node]]:
+    return [as_a_reversal(node) for node in metadata_of(holder) if reverses(node.key, node.value)]
+
+
+def as_a_reversal(node: Node) -> tuple[str, Node]:
+    return f"`{node.key}`, which may reverse the checks", node
 
 
 def is_one_word(value: object) -> bool:

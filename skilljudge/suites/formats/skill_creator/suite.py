@@ -82,7 +82,7 @@ def _case(entry: Node, number: int, skill: str | None, files: InputReader, share
     if prompt.value is None and (key := next((k for k in CONVERSATION_KEYS if entry[k].value), None)):
         limit = not_read(f"a case that has `{key}` and no `prompt`", entry[key], log, "Give it one `prompt`, as text.")
         return build_case(entry, {"name": name}, [limit], entry[key].place)
-    inputs = files.read(entry)
+    inputs = files.read(entry, Node(entry.document, (), entry.document.value)["defaults"])
     fields: dict[str, Any] = {
         "name": name,
         "prompt": prompt.text(),
@@ -92,7 +92,8 @@ def _case(entry: Node, number: int, skill: str | None, files: InputReader, share
         "input_files": inputs.files,
         "input_texts": inputs.texts,
     }
-    checks = [*read_checks(entry, skill, shared, log), *inputs.refused]
+    checks = [files.unless_about_an_input(each, inputs, entry) for each in read_checks(entry, skill, shared, log)]
+    checks += inputs.refused
     return build_case(entry, fields, checks, prompt.place, [identity, f"eval-{identity}", f"eval-{identity}-{name}"])
 
 

@@ -1,6 +1,7 @@
 """Checks that give a type and a value, such as `{"type": "contains", "value": "Ada"}`, as graders."""
 
 import re
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from skilljudge.errors import GradingError
@@ -43,6 +44,8 @@ _SYNONYMS = {
     **dict.fromkeys(["file_created", "files_exist"], "file_exists"),
 }
 _TEMPLATES = {"contains": "{}", "equals": r"^\s*(?:{})\s*$", "starts": r"^\s*(?:{})", "ends": r"(?:{})\s*$"}
+_A_RECORDED_TOOL = re.compile(r"(?!Task$)[A-Z]\w+|mcp__[\w-]+__[\w-]+")
+"""No call has the name `Task`, which is recorded as `Agent`, or that of a whole server."""
 _REPLY_NAMES = ("output", "response", "reply", "final_message")
 _CASE_OPTIONS = {"case_sensitive": False, "caseSensitive": False, "ignore_case": True, "case_insensitive": True}
 """Each option's value when it asks for letter case to be ignored."""
@@ -82,7 +85,8 @@ def typed_graders(item: Node) -> list[Grader]:
         raise NotUnderstood(f"a check of the type `{types[0].value}`" if types else "a check with a value and no type")
     values = [item[key] for key in VALUE_KEYS if item[key].value is not None]
     read = (named[0].key, *(node.key for node in values[:1]), *PATH_KEYS, *_OPTIONS)
-    labels = {*CHECK_LABELS, *SENTENCE_KEYS} - {node.key for node in types}
+    # `source` may say where a check comes from, or which text it searches.
+    labels = {*CHECK_LABELS, *SENTENCE_KEYS} - {"source", *(node.key for node in types)}
     if extra := next(other_keys(item, (*read, *labels)), None):
         raise NotUnderstood(f"`{extra.key}` in a `{named[0].value}` check")
     fields = {"name": slug(next((item[k].value for k in ("name", "id") if is_one_word(item[k].value)), named[0].value))}
@@ -109,15 +113,17 @@ def _graders(name: str, value: Any, options: dict[str, Any], fields: dict[str, A
         raise NotUnderstood(f"`target` in a `{name}` check")
     if operator.test == "tool":
         tools = _texts(name, value)
-        if paths or operator.on_file or not all(re.fullmatch(r"[A-Z]\w+|mcp__[\w-]+", tool) for tool in tools):
-            raise NotUnderstood(f"a `{name}` check whose value is not the name of a Claude Code tool")
+        if paths or operator.on_file or not all(map(_A_RECORDED_TOOL.fullmatch, tools)):
+            raise NotUnderstood(f"a `{name}` check whose value is not a tool's name as Claude Code records it")
         fields = fields | ({"min": 0, "max": 0} if operator.negated else {})
         return [ToolUsed(tool=tool, **fields) for tool in tools]
     if operator.test == "exists":
         if paths and value not in (None, True):
             raise NotUnderstood(f"both a path and a value in a `{name}` check")
-        given = paths or _texts(name, value)
-        return [FileExists(path=_path(name, path), exists=not operator.negated, **fields) for path in given]
+        given = [_path(name, path) for path in paths or _texts(name, value)]
+        if operator.negated:  # The grader sees only files, and a name with no extension may be a folder's.
+            given += [f"{path}/**" for path in given if "*" not in path and not PurePosixPath(path).suffix]
+        return [FileExists(path=path, exists=not operator.negated, **fields) for path in given]
     if len(paths) > 1 or (operator.on_file and not paths):
         raise NotUnderstood(f"a `{name}` check that does not name one file")
     if paths:
@@ -138,7 +144,7 @@ def _texts(name: str, value: Any) -> list[str]:
 
 
 def _path(name: str, path: Any) -> str:
-    if not isinstance(path, str) or not stays_inside(path) or re.search(r"[{}<>$~\\]|/$|^\s*$", path):
+    if not isinstance(path, str) or not stays_inside(path) or re.search(r"[{}<>$~\\]|\[!?\w-\w|/$|^\s*$", path):
         raise NotUnderstood(f"a `{name}` check whose path is not that of a file in the workspace")
     return without_surrogates(path.removeprefix("./"))
 
@@ -156,11 +162,13 @@ def _flags(name: str, operator: Operator, options: dict[str, Any]) -> str:
 
 def _patterns(operator: Operator, texts: list[str], flags: str) -> list[tuple[str, Dialect]]:
     if operator.test == "regex":
-        if any(re.fullmatch(r"/.+/[imsgu]*", text) for text in texts) and operator.negated:
+        # A path may look like this too. Taking it for one is a risk only where the pattern must not match.
+        between_slashes = r"/.+/[imsgu]*" if operator.negated else r"/.+/(?:[gm]?i|i[gms])"
+        if any(re.fullmatch(between_slashes, text) for text in texts):
             raise NotUnderstood("a pattern between slashes")
         texts = [_any_of(texts)] if operator.quantifier == "any" and not operator.negated and texts[1:] else texts
         return [(text, _dialect(text, flags)) for text in texts]
-    literals = [re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text) for text in texts]
+    literals = [re.sub(r"^/|[\\^$.*+?()[\]{}|]", r"\\\g<0>", text) for text in texts]
     groups = ["|".join(literals)] if operator.negated or operator.quantifier == "any" else literals
     return [(_TEMPLATES[operator.test].format(group), "javascript") for group in groups]
 

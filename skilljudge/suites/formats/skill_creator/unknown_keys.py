@@ -6,9 +6,9 @@ from typing import Any
 
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.formats.entries import Node
-from skilljudge.suites.formats.known_keys import is_a_few_words, is_check_key, reverses, role_of
+from skilljudge.suites.formats.known_keys import LIST_ROLES, is_a_few_words, is_check_key, reverses, role_of
 from skilljudge.suites.formats.skill_creator.expectations import MAX_FIELD_CHARACTERS, Expectations, as_json
-from skilljudge.suites.formats.skill_creator.keys import CHECK_KEYS, GRADED_KEYS, other_keys
+from skilljudge.suites.formats.skill_creator.keys import CHECK_KEYS, GRADED_KEYS, as_a_reversal, metadata_of, other_keys
 from skilljudge.suites.formats.skill_creator.typed_checks import parse_operator
 from skilljudge.wording import list_names
 
@@ -41,9 +41,9 @@ def is_named_as_a_check(node: Node) -> bool:
 def is_passed_over(node: Node, found: Expectations, unknown: UnknownKeys) -> bool:
     """Deal with a label, a setting or a switch, none of which the judge is shown. False for any other key."""
     if (reversal := reverses(node.key, node.value)) is not None:
-        found.unread += [_reversal(node)] if reversal else []
+        found.unread += [as_a_reversal(node)] if reversal else []
         return True
-    if any(node[key].value for key in (*GRADED_KEYS, *CHECK_KEYS)):  # Checks may be grouped under any key.
+    if groups_checks(node):
         return False
     if role_of(node.key) == "setting" and not _holds_records(node.value):
         unknown.ignored.setdefault(node.key, node)
@@ -51,13 +51,19 @@ def is_passed_over(node: Node, found: Expectations, unknown: UnknownKeys) -> boo
     return role_of(node.key) == "label"
 
 
-def reversals_in_metadata(entry: Node) -> list[tuple[str, Node]]:
-    nodes = (node for key in ("meta", "metadata") for node in other_keys(entry[key], ()))
-    return [_reversal(node) for node in nodes if reverses(node.key, node.value)]
+def groups_checks(node: Node) -> bool:
+    """Checks may be grouped under any key."""
+    inner = other_keys(node, ())
+    return any(each.key in (*GRADED_KEYS, *CHECK_KEYS) or _lists_checks(each) for each in inner)
 
 
-def _reversal(node: Node) -> tuple[str, Node]:
-    return f"`{node.key}`, which may reverse the checks", node
+def checks_in_metadata(holder: Node) -> list[Node]:
+    return [node for node in metadata_of(holder) if _lists_checks(node)]
+
+
+def _lists_checks(node: Node) -> bool:
+    is_known = node.key in (*GRADED_KEYS, *CHECK_KEYS) or role_of(node.key) in LIST_ROLES or parse_operator(node.key)
+    return bool(is_known) and isinstance(node.value, list)
 
 
 def has_a_labels_shape(node: Node) -> bool:

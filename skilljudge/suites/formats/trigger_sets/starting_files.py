@@ -10,7 +10,7 @@ from skilljudge.models import without_surrogates
 from skilljudge.parsing.disk import is_file, is_folder, leads_outside
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.parsing.validation import shown
-from skilljudge.suites.case import SourceLocation
+from skilljudge.suites.case import UNREAD_INPUT, SourceLocation
 from skilljudge.suites.formats.absent_inputs import absence_warnings
 from skilljudge.suites.formats.entries import relative_to
 from skilljudge.suites.formats.input_search import InputSearch
@@ -38,39 +38,48 @@ class StartingFiles:
         folder = row.place.path.parent
         files: dict[str, Path] = {}
         script = None
+        is_refused = False
         for given in _paths(row, _SCAFFOLD_COLUMNS, self.log):
-            source = _find_scaffold(given, row, self.log)
-            if source and is_file(source):
+            if not (source := given and _find_scaffold(given, row, self.log)):
+                is_refused = True
+            elif is_file(source):
                 script = relative_to(folder, source)
-            elif source:
+            else:
                 files["."] = relative_to(folder, source)
         for given in _paths(row, _FILE_COLUMNS, self.log):
-            if self.search.find(given).is_outside:
+            if given is None:
+                is_refused = True
+            elif self.search.find(given).is_outside:
                 _warn_of_outside(given, "the repository", row, self.log)
+                is_refused = True
             else:
                 self._named.append((given, row.place))
                 files |= self.search.placed(given, taken=files)
+        if is_refused:  # A file that is not there keeps the query from being run.
+            files[UNREAD_INPUT] = relative_to(folder, self.search.free_fixture_path(UNREAD_INPUT))
         return {"input_files": tuple(files.items()), "scaffold_script": script}
 
     def warn_of_absent(self) -> None:
         self.log.warnings += absence_warnings(self._named, self.search)
 
 
-def _paths(row: QueryRow, columns: Sequence[str], log: LoadLog) -> Iterator[str]:
+def _paths(row: QueryRow, columns: Sequence[str], log: LoadLog) -> Iterator[str | None]:
+    """None for an item that is not a path."""
     for column in columns:
         cell = row.cells.get(column) or []
         if isinstance(cell, str) and column in _FILE_COLUMNS and row.place.path.suffix.lower() != ".json":
             cell = _SEPARATORS.split(cell)
         for each in cell if isinstance(cell, list) else [cell]:
             if not isinstance(each, str):
-                message = f"`{column}` holds {shown(each)}, which is not a path, so the agent is not given it."
+                message = f"`{column}` holds {shown(each)}, which is not a path, so this query cannot be run."
                 log.warn(row.place.path, message, "Give a file's or a folder's path.", row.place.line)
+                yield None
             elif not BLANK_CELL.fullmatch(path := each.strip().strip("`")):
                 yield without_surrogates(path).replace("\\", "/")
 
 
 def _warn_of_outside(given: str, limit: object, row: QueryRow, log: LoadLog) -> None:
-    message = f"{shown(given)} is outside {limit}, so the agent is not given it."
+    message = f"{shown(given)} is outside {limit}, so this query cannot be run."
     log.warn(row.place.path, message, "Move it there.", row.place.line)
 
 
