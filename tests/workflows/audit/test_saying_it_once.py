@@ -256,3 +256,18 @@ def test_a_case_that_only_forbids_calls_may_pass_by_doing_nothing(target, found)
     no_text = grader_file("mcp__shop__", type="regex", target=target, match="not_contains")
     write_case("unrelated", "Write a poem.", "kit/evals", no_call=no_call, no_text=no_text)
     assert len(of_rule("passes-by-doing-nothing", "kit")) == found
+
+
+@pytest.mark.parametrize(("forbidden", "severity"), [("todo", "note"), ("TODO", "breaks")])
+def test_checks_that_clash_only_because_we_ignore_letter_case_are_our_limit(forbidden, severity):
+    checks = [{"type": "contains", "value": "TODO list"}, {"type": "not_contains", "value": forbidden}]
+    write_files({"SKILL.md": SKILL, "evals/evals.json": evals(expectations=checks)}, "greet")
+    assert [each.severity for each in of_rule("contradiction", "greet")] == [severity]
+
+
+@pytest.mark.parametrize(("made", "outcome"), [("out", "pass"), ("out/a.md", "pass"), ("outer/a.md", "fail")])
+def test_a_name_that_must_exist_may_be_a_folders(made, outcome):
+    checks = [{"type": "file_exists", "path": path} for path in ("out", "out/a.md")]
+    write_files({"SKILL.md": SKILL, "evals/evals.json": evals(expectations=checks)}, "greet")
+    result = sj.grade(sj.load_suite("greet").cases[0], sj.Run.from_reply("Done", files={made: "text"}))
+    assert (result.verdicts[0].outcome, of_rule("unmakeable-file", "greet")) == (outcome, [])

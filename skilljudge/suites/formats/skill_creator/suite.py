@@ -24,6 +24,7 @@ from skilljudge.suites.formats.recognition import (
 from skilljudge.suites.formats.skill_creator.checks import FileChecks, not_read, read_checks, read_file_checks
 from skilljudge.suites.formats.skill_creator.input_files import InputReader
 from skilljudge.suites.formats.skill_creator.keys import CONVERSATION_KEYS, NAME_KEYS, prompt_of
+from skilljudge.suites.formats.skill_creator.typed_checks import or_its_folder
 from skilljudge.suites.subject.detection import skill_of, subject_of
 from skilljudge.suites.suite import Suite
 
@@ -93,7 +94,7 @@ def _case(entry: Node, number: int, skill: str | None, files: InputReader, share
         "input_texts": inputs.texts,
     }
     checks = [files.unless_about_an_input(each, inputs, entry) for each in read_checks(entry, skill, shared, log)]
-    checks += inputs.refused
+    checks = [*(each._replace(grader=or_its_folder(each.grader)) for each in checks), *inputs.refused]
     return build_case(entry, fields, checks, prompt.place, [identity, f"eval-{identity}", f"eval-{identity}-{name}"])
 
 

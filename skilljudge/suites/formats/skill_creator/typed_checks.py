@@ -121,8 +121,8 @@ def _graders(name: str, value: Any, options: dict[str, Any], fields: dict[str, A
         if paths and value not in (None, True):
             raise NotUnderstood(f"both a path and a value in a `{name}` check")
         given = [_path(name, path) for path in paths or _texts(name, value)]
-        if operator.negated:  # The grader sees only files, and a name with no extension may be a folder's.
-            given += [f"{path}/**" for path in given if "*" not in path and not PurePosixPath(path).suffix]
+        if operator.negated:
+            given += [f"{path}/**" for path in given if _may_be_a_folder(path)]
         return [FileExists(path=path, exists=not operator.negated, **fields) for path in given]
     if len(paths) > 1 or (operator.on_file and not paths):
         raise NotUnderstood(f"a `{name}` check that does not name one file")
@@ -134,6 +134,19 @@ def _graders(name: str, value: Any, options: dict[str, Any], fields: dict[str, A
         Regex(pattern=pattern, flags=flags, match=match, dialect=dialect, **fields)
         for pattern, dialect in _patterns(operator, _texts(name, value), flags)
     ]
+
+
+def or_its_folder(grader: Grader) -> Grader:
+    """A check that a file was made, which a folder of that name passes too."""
+    if not (isinstance(grader, FileExists) and grader.exists and _may_be_a_folder(grader.path)):
+        return grader
+    pattern = f"^{re.escape(grader.path)}(?:/|$)"
+    return Regex(name=grader.name, target="files", pattern=pattern, flags="m", dialect="python")
+
+
+def _may_be_a_folder(path: str) -> bool:
+    """`FileExists` sees only files, and a name with no extension may be a folder's."""
+    return not set("*?") & set(path) and not PurePosixPath(path).suffix
 
 
 def _texts(name: str, value: Any) -> list[str]:

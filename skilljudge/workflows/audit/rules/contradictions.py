@@ -25,7 +25,17 @@ def contradiction(audited: CaseUnderAudit) -> Iterator[RuleHit]:
         if type(needs) is type(forbids) and _excludes(needs, forbids):
             message = f"`{needs.name}` and `{forbids.name}` cannot both pass."
             at = audited.cite(forbids, "match", "exists", "max", "used", "before")
-            yield audited.hit(message, "Remove or correct one.", at, audited.cite(needs)).downgrade_if(may_lose_one)
+            hit = audited.hit(message, "Remove or correct one.", at, audited.cite(needs)).downgrade_if(may_lose_one)
+            # In an evals.json, ignoring the letter case of forbidden text is our choice, and may not be the author's.
+            if not audited.is_native and not _excludes(needs, _case_sensitive(forbids)):
+                hit = hit._replace(
+                    severity="note", fix='If letter case tells them apart, add `"case_sensitive": true`.'
+                )
+            yield hit
+
+
+def _case_sensitive(grader: Grader) -> Grader:
+    return grader.model_copy(update={"flags": grader.flags.replace("i", "")}) if isinstance(grader, Regex) else grader
 
 
 def _excludes(needs: Grader, forbids: Grader) -> bool:
