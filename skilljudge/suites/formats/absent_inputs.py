@@ -26,12 +26,15 @@ A_FILES_PATH = re.compile(r"[^:*{}<>~\n]{1,1000}\.[A-Za-z]\w{0,9}")
 def absence_warnings(named: Sequence[tuple[str, SourceLocation]], search: InputSearch) -> Iterator[Problem]:
     """A warning for each path that gives no file. `named` has all the paths of one suite file."""
     absent = {given for given, _ in named if not search.find(given).files}
+    uses = Counter(given for given, _ in named)
     surplus = Counter(PurePosixPath(given).parent for given in dict(named) if _is_shipped(given, search))
     surplus.subtract(PurePosixPath(given).parent for given in absent)
     for given, place in named:
         if given in absent:
             is_among_shipped = surplus[PurePosixPath(given).parent] > 0
-            message, fix, tag = _diagnosis(given, search, is_among_shipped=is_among_shipped, is_alone=len(absent) == 1)
+            # A bare name that case after case gives is that of the user's own file, such as a project's settings.
+            is_alone = len(absent) == 1 and ("/" in given or uses[given] < _LONE_FILES_OF_A_HABIT)
+            message, fix, tag = _diagnosis(given, search, is_among_shipped=is_among_shipped, is_alone=is_alone)
             yield Problem(str(place.path), place.line, message, fix, tag)
 
 

@@ -35,7 +35,7 @@ def test_an_unknown_verdict_is_the_authors_fault_only_under_should_trigger(key, 
             {
                 "evals/one/marking.md": "It greets.",
                 "evals/two/prompt.md": "Say goodbye.",
-                "evals/two/graders/g.md": grader_file(type="regex", pattern="bye"),
+                "evals/two/graders/g.md": grader_file(type="regex", pattern="Farewell"),
             },
             "breaks",
         ),

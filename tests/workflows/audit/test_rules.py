@@ -243,17 +243,12 @@ WEAKENS = [
     Drift("missing-skill", extra(type="skill_used", skill="announce", used=False), EXTRA, "skill:"),
     Drift(
         "passes-by-doing-nothing",
-        swap("evals/unrelated/graders/answers.md", "pattern", "match: not_contains\npattern"),
-        "evals/unrelated/graders/answers.md",
-        "type",
-    ),
-    Drift(
-        "passes-by-doing-nothing",
         without("evals/draft/graders") | regex("beta", target=file("src/app.py")),
         NEW,
         "type",
     ),
     Drift("always-passes", regex("(Ready)?"), NEW, "pattern"),
+    Drift("passes-by-repeating-prompt", without("evals/draft/graders") | regex("[a-z]{4}"), NEW, "pattern"),
     Drift("always-passes", regex("Ready|"), NEW, "pattern"),
     Drift("always-passes", used("Bash", min=0), NEW, "min"),
     Drift("matches-subject", regex("Upgrade steps", target="trace"), NEW, "pattern"),
@@ -319,6 +314,18 @@ HINTS = [
 ]
 
 GAPS = [
+    Drift(
+        "passes-by-doing-nothing",
+        swap("evals/unrelated/graders/answers.md", "pattern", "match: not_contains\npattern"),
+        "evals/unrelated/graders/answers.md",
+        "type",
+    ),
+    Drift(
+        "no-grader",
+        swap(EVALS, '"evals": [', '"evals": [\n{"id": 9, "prompt": null, "assertions": []},'),
+        EVALS,
+        "null",
+    ),
     Drift(
         "typed-command",
         swap("skills/triage/SKILL.md", "name:", "disable-model-invocation: true\nname:") | without("evals/follow-up"),

@@ -271,3 +271,25 @@ def test_a_name_that_must_exist_may_be_a_folders(made, outcome):
     write_files({"SKILL.md": SKILL, "evals/evals.json": evals(expectations=checks)}, "greet")
     result = sj.grade(sj.load_suite("greet").cases[0], sj.Run.from_reply("Done", files={made: "text"}))
     assert (result.verdicts[0].outcome, of_rule("unmakeable-file", "greet")) == (outcome, [])
+
+
+@pytest.mark.parametrize(
+    ("checks", "count"),
+    [
+        ([{"type": "contains", "value": "guest"}], 2),
+        ([{"type": "regex", "pattern": "Welcome|Greet"}, {"type": "not_contains", "value": "Bye"}], 2),
+        ([{"type": "contains", "value": "guest"}, {"type": "contains", "value": "Welcome"}], 0),
+        ([{"type": "contains", "value": "guest"}, "Is warm"], 0),
+        ([{"type": "regex", "pattern": "guest|^$"}], 0),
+    ],
+)
+def test_a_case_that_its_own_prompt_passes_is_found_by_grading_that(checks, count):
+    write_files({"SKILL.md": SKILL, "evals/evals.json": evals(2, expectations=checks)}, "greet")
+    found = of_rule("passes-by-repeating-prompt", "greet")
+    assert [(each.severity, each.basis, each.count) for each in found] == [("weakens", "proven", count)][:count]
+
+
+@pytest.mark.parametrize(("cases", "rule"), [(2, "missing-file"), (3, "unshipped-input")])
+def test_a_bare_name_that_case_after_case_gives_is_the_users_own_file(cases, rule):
+    write_files({"SKILL.md": SKILL, "evals/evals.json": evals(cases, files=["settings.yml"])}, "greet")
+    assert [each.rule for each in sj.audit("greet").findings if "settings.yml" in each.message] == [rule]

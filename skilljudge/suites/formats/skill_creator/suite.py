@@ -23,7 +23,13 @@ from skilljudge.suites.formats.recognition import (
 )
 from skilljudge.suites.formats.skill_creator.checks import FileChecks, not_read, read_checks, read_file_checks
 from skilljudge.suites.formats.skill_creator.input_files import InputReader
-from skilljudge.suites.formats.skill_creator.keys import CONVERSATION_KEYS, NAME_KEYS, prompt_of
+from skilljudge.suites.formats.skill_creator.keys import (
+    CHECK_KEYS,
+    CONVERSATION_KEYS,
+    GRADED_KEYS,
+    NAME_KEYS,
+    prompt_of,
+)
 from skilljudge.suites.formats.skill_creator.typed_checks import or_its_folder
 from skilljudge.suites.subject.detection import skill_of, subject_of
 from skilljudge.suites.suite import Suite
@@ -83,6 +89,13 @@ def _case(entry: Node, number: int, skill: str | None, files: InputReader, share
     if prompt.value is None and (key := next((k for k in CONVERSATION_KEYS if entry[k].value), None)):
         limit = not_read(f"a case that has `{key}` and no `prompt`", entry[key], log, "Give it one `prompt`, as text.")
         return build_case(entry, {"name": name}, [limit], entry[key].place)
+    if (
+        not prompt.value
+        and prompt.key in entry.value
+        and not any(entry[key].value for key in (*GRADED_KEYS, *CHECK_KEYS))
+    ):
+        placeholder = entry.problem("The case has neither a prompt nor anything to check.", "Write it, or remove it.")
+        raise LoadError([placeholder.under("no-grader")])
     inputs = files.read(entry, Node(entry.document, (), entry.document.value)["defaults"])
     fields: dict[str, Any] = {
         "name": name,

@@ -73,6 +73,7 @@ RULES = {
     "matches-subject": Rule("breaks", "rubrics", each_case(cannot_fail.matches_subject)),
     "matches-start-up": Rule("breaks", "rubrics", each_case(cannot_fail.matches_start_up)),
     "passes-by-doing-nothing": Rule("weakens", "rubrics", each_case(cannot_fail.passes_by_doing_nothing), "rule"),
+    "passes-by-repeating-prompt": Rule("weakens", "rubrics", each_case(cannot_fail.passes_by_repeating_prompt), "rule"),
     "always-passes": Rule("weakens", "rubrics", each_case(cannot_fail.always_passes)),
     "trigger-table": Rule("weakens", "structure", structure.trigger_table, "fix"),
     "missing-line": Rule("weakens", "scaffolds", each_case(missing_lines.missing_line), is_hint=True),

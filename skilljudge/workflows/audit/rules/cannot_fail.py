@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skilljudge.engine.case_grader import CaseGrader
 from skilljudge.engine.results.audit import Citation
+from skilljudge.engine.results.replay import RunResult
 from skilljudge.errors import GradingError
 from skilljudge.graders.base import Grader
 from skilljudge.graders.deterministic.command import Command
@@ -33,21 +34,41 @@ _MAY_REFUSE_A_TEXT = re.compile(r"\$|\\[BZz]|\(\?<?!")
 
 def passes_by_doing_nothing(audited: CaseUnderAudit) -> Iterator[RuleHit]:
     """Grades an empty run. A case that only checks that something is not used should pass it, and is left out."""
-    case, graders = audited.case, audited.case.graders
+    graders = audited.case.graders
     if not _is_decided_offline(audited) or all(map(_forbids_a_call, graders)):
         return
-    transcript = written_transcript([], "")
+    if (result := _grade_reply(audited, "")).outcome in ("pass", "skipped"):
+        message = f"An agent that does nothing and says nothing passes this case{_despite_unscored(result)}."
+        hit = audited.hit(message, "Add a grader that needs something done or said.", audited.cite(graders[0]))
+        # No judge was asked: its criteria only seem to forbid. A negative case has little else to ask for.
+        yield hit.hint_if(audited.judged).downgrade_if(audited.is_negative, "gap")
+
+
+def passes_by_repeating_prompt(audited: CaseUnderAudit) -> Iterator[RuleHit]:
+    """Grades a run whose reply is the prompt. In a negative case, a pattern only shows that there was an answer."""
+    wanted = [each for each in audited.graders(Regex) if requires_a_match(each)]
+    if audited.graders(Command) or audited.judged or audited.is_negative or not wanted:
+        return
+    result = _grade_reply(audited, audited.case.prompt)
+    if result.outcome == "pass" and _grade_reply(audited, "").outcome != "pass":
+        message = f"A reply that only repeats the prompt passes this case{_despite_unscored(result)}."
+        fix = "Also check for something that a right answer has, and the prompt does not."
+        yield audited.hit(message, fix, audited.cite(wanted[0], "pattern"), audited.cite())
+
+
+def _grade_reply(audited: CaseUnderAudit, reply: str) -> RunResult:
+    """The result of a run that makes no call, and leaves its starting files as they are."""
+    case, transcript = audited.case, written_transcript([], reply)
     transcript.usage = Usage(0, 0, 0, 0)
     files = {path: seed.text for path, seed in starting_workspace(audited).seeds.items()}
     two_arms = audited.is_native and audited.subject is not None and not case.history_file
     case_grader = CaseGrader(case, case.threshold or 1, two_arms)
-    result = case_grader.grade_without_judge(Run(transcript, files=files, files_before=frozenset(files)))
-    if result.outcome in ("pass", "skipped"):
-        unscored = next((each.grader for each in result.verdicts if each.outcome == "fail" and not each.scored), None)
-        why = f", since `{unscored}` is not scored when there are two arms" if unscored else ""
-        message = f"An agent that does nothing and says nothing passes this case{why}."
-        hit = audited.hit(message, "Add a grader that needs something done or said.", audited.cite(graders[0]))
-        yield hit.hint_if(audited.judged)  # No judge was asked: its criteria only seem to forbid.
+    return case_grader.grade_without_judge(Run(transcript, files=files, files_before=frozenset(files)))
+
+
+def _despite_unscored(result: RunResult) -> str:
+    unscored = next((each.grader for each in result.verdicts if each.outcome == "fail" and not each.scored), None)
+    return f", since `{unscored}` is not scored when there are two arms" if unscored else ""
 
 
 def _forbids_a_call(grader: Grader) -> bool:
