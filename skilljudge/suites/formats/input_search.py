@@ -15,6 +15,7 @@ from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.case import stays_inside
 from skilljudge.suites.checkout import ignored_by_git, is_private, repository_of
 from skilljudge.suites.formats.entries import relative_to
+from skilljudge.suites.subject.detection import skill_of
 from skilljudge.suites.subject.plugin import EVALS, is_subject, manifest_of
 from skilljudge.suites.subject.trees import tree
 
@@ -118,6 +119,14 @@ class InputSearch:
             own = Path(os.path.abspath(root)).parts  # noqa: PTH100
             lengths = range(1, min(len(parts), len(own)))
             yield from (root.joinpath(*parts[length:]) for length in lengths if parts[:length] == own[-length:])
+        # Or from wherever the skill is installed, as in `.agents/skills/NAME/evals/a`.
+        for at, pair in enumerate(pairwise(parts), 1):
+            if self.subject and pair[1] == EVALS and pair[0] in (name_of(self.subject), self._skill):
+                yield self.subject.joinpath(*parts[at:])
+
+    @cached_property
+    def _skill(self) -> str | None:
+        return skill_of(self.file, self.subject)
 
     def _own_files(self, path: Path) -> dict[str, Path]:
         """The file or folder, whole unless some of it is personal. Nothing if it holds a link that leads out."""

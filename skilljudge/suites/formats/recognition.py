@@ -314,7 +314,9 @@ def query_lists(value: Any) -> list[QueryList]:
     if _has_both(lists := _lists_in_group((), value, None)):
         return lists
     at, groups = (("skills",), value["skills"]) if isinstance(value.get("skills"), dict) else ((), value)
-    lists = [each for skill, group in groups.items() for each in _lists_in_group((*at, skill), group, skill)]
+    is_for_one_skill = not at and any(isinstance(value.get(key), str) for key in ("skill", "skill_name"))
+    skills = {key: None if is_for_one_skill or key in _TRIGGER_KEYS else key for key in groups}
+    lists = [each for key, group in groups.items() for each in _lists_in_group((*at, key), group, skills[key])]
     # A `train` key means that the groups are a train/test split, not skills.
     return lists if _has_both(lists) and "train" not in groups else []
 

@@ -11,6 +11,7 @@ from skilljudge.files import read_text
 from skilljudge.parsing.disk import is_file, is_folder
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.formats.native.discovery import find_cases
+from skilljudge.suites.formats.recognition import MARKDOWN
 from skilljudge.suites.names import CASE_FILES
 from skilljudge.suites.repository.left_out import LeftOut
 
@@ -36,10 +37,10 @@ def attribute(path: Path, problems: Sequence[Problem]) -> list[Problem]:
 
 
 def attribute_habits(path: Path, problems: Sequence[Problem]) -> tuple[Problem, ...]:
-    """The problems of a file that loaded in part. One or two alike are slips, but more are its runner's own form."""
+    """The problems of a file's rows. One or two alike are slips, but more are the file's own form."""
     counts = Counter(each.fix for each in problems if not each.rule)
     habits = {fix for fix, count in counts.items() if count > _MOST_SLIPS}
-    if not (habits and is_file(path) and _may_have_its_own_runner(path)):
+    if not (habits and is_file(path) and (path.suffix.lower() in MARKDOWN or _may_have_its_own_runner(path))):
         return tuple(problems)
     return tuple(each.under("unchecked") if each.fix in habits and not each.rule else each for each in problems)
 

@@ -109,11 +109,15 @@ class Scope:
         return len(self.cases) + sum(len(each.queries) for each in self.trigger_sets)
 
     @property
+    def is_all_loaded(self) -> bool:
+        return not (self.evals.problems or any(source.problems for source in self.evals.sources))
+
+    @property
     def is_complete(self) -> bool:
         """Whether the whole suite was given and loaded, so that missing coverage is really missing."""
         where = self.evals.where
         is_one_case = is_case_folder(where) or (where.is_file() and is_case_folder(where.parent))
-        return bool(self.size) and not is_one_case and not self.problems
+        return bool(self.size) and not is_one_case and self.is_all_loaded
 
     def cite_query(self, query: Query, trigger_set: TriggerSet) -> Citation:
         place = query.place

@@ -321,12 +321,6 @@ GAPS = [
         "type",
     ),
     Drift(
-        "no-grader",
-        swap(EVALS, '"evals": [', '"evals": [\n{"id": 9, "prompt": null, "assertions": []},'),
-        EVALS,
-        "null",
-    ),
-    Drift(
         "typed-command",
         swap("skills/triage/SKILL.md", "name:", "disable-model-invocation: true\nname:") | without("evals/follow-up"),
         TABLE,

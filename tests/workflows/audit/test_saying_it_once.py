@@ -14,6 +14,7 @@ from tests.support.paths import SHARED, needs_shared
 
 SKILL = "---\ndescription: >\n  Greets people\n  by name. Use it often.\n---\nGreet the user.\nFollow manners.md.\n"
 PLUGIN = {".claude-plugin/plugin.json": '{"name": "kit"}', "skills/greet/SKILL.md": SKILL}
+LISTS = {"should_trigger": ["Greet Ada"], "should_not_trigger": ["Add 2 and 2"]}
 
 
 def evals(count=1, **keys):
@@ -84,7 +85,7 @@ def test_a_criterion_may_quote_words_that_the_skill_does_not_have():
     [([], "note", "error"), ([{"id": 1, "prompt": "Hi.", "expectations": ["Is warm"]}], "breaks", "fail")],
 )
 def test_a_case_that_does_not_load_is_the_authors_fault_only_if_others_in_its_file_do(cases, severity, outcome):
-    odd = {"id": 2, "prompt": {"turns": ["Hi."]}, "expectations": ["Is warm"]}
+    odd = {"id": 2, "expectations": ["Is warm"]}
     write_files({"SKILL.md": SKILL, "evals/evals.json": json.dumps({"evals": [*cases, odd]})}, "greet")
     result = sj.audit("greet")
     assert (result.findings[0].rule, result.findings[0].severity, result.outcome) == ("load-problem", severity, outcome)
@@ -293,3 +294,47 @@ def test_a_case_that_its_own_prompt_passes_is_found_by_grading_that(checks, coun
 def test_a_bare_name_that_case_after_case_gives_is_the_users_own_file(cases, rule):
     write_files({"SKILL.md": SKILL, "evals/evals.json": evals(cases, files=["settings.yml"])}, "greet")
     assert [each.rule for each in sj.audit("greet").findings if "settings.yml" in each.message] == [rule]
+
+
+@pytest.mark.parametrize(
+    ("keys", "severity"),
+    [
+        ({"prompt": None}, "note"),
+        ({"prompt": ""}, "note"),
+        ({"command": "make check"}, "note"),
+        ({"promt": "Greet Bo."}, "breaks"),
+        ({}, "breaks"),
+    ],
+)
+def test_a_case_with_no_prompt_breaks_only_if_that_looks_like_a_slip(keys, severity):
+    cases = [{"prompt": "Greet Ada.", "expectations": ["Is warm"]}, {"expectations": ["Is brief"], **keys}]
+    write_files({"SKILL.md": SKILL, "evals/evals.json": json.dumps({"evals": cases})}, "greet")
+    assert {each.severity for each in sj.audit("greet").findings} - {"gap"} == {severity}
+    with pytest.raises(sj.LoadError):
+        sj.load_suite("greet")
+
+
+def test_a_table_of_prose_about_queries_is_our_limit():
+    rows = "".join(f"| Request {n} | It helps, in way {n} of several. |\n" for n in range(3))
+    write_files({"SKILL.md": SKILL, "evals/trigger-cases.md": f"| Query | Expected |\n|---|---|\n{rows}"}, "greet")
+    result = sj.audit("greet")
+    assert (result.outcome, {each.severity for each in result.findings}) == ("error", {"note"})
+
+
+@pytest.mark.parametrize("document", [{"skill": "greet", "routing": LISTS}, {"trigger": LISTS}])
+def test_the_key_of_one_skills_queries_is_not_taken_for_a_skills_name(document):
+    write_files(PLUGIN | {"skills/greet/evals/evals.json": json.dumps(document)}, "kit")
+    assert (sj.audit("kit").cases, of_rule("missing-skill", "kit")) == (2, [])
+
+
+@pytest.mark.parametrize(("name", "severity"), [("greeter", "weakens"), ("deploy", "gap")])
+def test_a_name_like_none_of_a_plugins_skills_may_be_another_plugins(name, severity):
+    write_files(PLUGIN | {"evals/evals.json": evals(expected_skill=name)}, "kit")
+    assert [each.severity for each in of_rule("missing-skill", "kit")] == [severity]
+
+
+@pytest.mark.parametrize(("name", "found"), [("greet", 0), ("welcome", 1)])
+def test_a_fixture_may_be_named_by_its_path_in_the_installed_skill(name, found):
+    suite = evals(files=[f".agents/skills/{name}/evals/files/guests.txt"])
+    write_files({"SKILL.md": SKILL, "evals/evals.json": suite, "evals/files/guests.txt": "Ada"}, "greet")
+    assert len(of_rule("missing-file", "greet")) == found

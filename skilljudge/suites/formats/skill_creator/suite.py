@@ -9,11 +9,13 @@ from skilljudge.errors import LoadError
 from skilljudge.models import without_surrogates
 from skilljudge.parsing.json_text import read_json
 from skilljudge.parsing.load_log import LoadLog
-from skilljudge.parsing.validation import shown
+from skilljudge.parsing.validation import closest, shown
 from skilljudge.suites.case import Case
 from skilljudge.suites.formats.entries import Node, build_case, build_suite
 from skilljudge.suites.formats.input_search import InputSearch
+from skilljudge.suites.formats.known_keys import role_of
 from skilljudge.suites.formats.recognition import (
+    PROMPT_KEYS,
     REFERENCE_KEYS,
     format_of,
     is_one_case,
@@ -24,15 +26,17 @@ from skilljudge.suites.formats.recognition import (
 from skilljudge.suites.formats.skill_creator.checks import FileChecks, not_read, read_checks, read_file_checks
 from skilljudge.suites.formats.skill_creator.input_files import InputReader
 from skilljudge.suites.formats.skill_creator.keys import (
-    CHECK_KEYS,
+    CASE_KEYS,
     CONVERSATION_KEYS,
-    GRADED_KEYS,
     NAME_KEYS,
+    other_keys,
     prompt_of,
 )
 from skilljudge.suites.formats.skill_creator.typed_checks import or_its_folder
 from skilljudge.suites.subject.detection import skill_of, subject_of
 from skilljudge.suites.suite import Suite
+
+_AS_TEXT = "Give it one `prompt`, as text."
 
 
 def read_skill_creator(path: Path) -> Suite | None:
@@ -87,15 +91,11 @@ def _case(entry: Node, number: int, skill: str | None, files: InputReader, share
     identity = _first_text(entry, "id", "eval_id") or str(number)
     name = _first_text(entry, *NAME_KEYS) or (f"eval-{identity}" if identity.isdigit() else identity)
     if prompt.value is None and (key := next((k for k in CONVERSATION_KEYS if entry[k].value), None)):
-        limit = not_read(f"a case that has `{key}` and no `prompt`", entry[key], log, "Give it one `prompt`, as text.")
+        limit = not_read(f"a case that has `{key}` and no `prompt`", entry[key], log, _AS_TEXT)
         return build_case(entry, {"name": name}, [limit], entry[key].place)
-    if (
-        not prompt.value
-        and prompt.key in entry.value
-        and not any(entry[key].value for key in (*GRADED_KEYS, *CHECK_KEYS))
-    ):
-        placeholder = entry.problem("The case has neither a prompt nor anything to check.", "Write it, or remove it.")
-        raise LoadError([placeholder.under("no-grader")])
+    if _has_no_prompt_on_purpose(entry, prompt):
+        unread = prompt.problem("skilljudge cannot run this case, which has no text as its prompt.", _AS_TEXT)
+        raise LoadError([unread.under("unchecked")])
     inputs = files.read(entry, Node(entry.document, (), entry.document.value)["defaults"])
     fields: dict[str, Any] = {
         "name": name,
@@ -109,6 +109,14 @@ def _case(entry: Node, number: int, skill: str | None, files: InputReader, share
     checks = [files.unless_about_an_input(each, inputs, entry) for each in read_checks(entry, skill, shared, log)]
     checks = [*(each._replace(grader=or_its_folder(each.grader)) for each in checks), *inputs.refused]
     return build_case(entry, fields, checks, prompt.place, [identity, f"eval-{identity}", f"eval-{identity}-{name}"])
+
+
+def _has_no_prompt_on_purpose(entry: Node, prompt: Node) -> bool:
+    """As with a case still to come, a test of empty input, or one that its own runner starts by another key."""
+    if prompt.key in entry.value:
+        return isinstance(prompt.value, list | dict) or not str(prompt.value or "").strip()
+    unknown = [node.key for node in other_keys(entry, CASE_KEYS) if role_of(node.key) != "label"]
+    return bool(unknown) and not any(closest(key, PROMPT_KEYS) for key in unknown)
 
 
 def _first_text(node: Node, *keys: str) -> str | None:

@@ -30,7 +30,8 @@ def missing_reference(audited: CaseUnderAudit) -> Iterator[RuleHit]:
         hit = audited.hit(message, fix, at, audited.cite_subject(what), of=grader)
         # Outside the skill's own folders, or after a scaffold that we cannot follow, the run may make the file.
         is_the_subjects = grader and _IN_A_SKILLS_FOLDER.search(what) and starting_workspace(audited).is_known
-        yield hit.hint_if(not is_the_subjects)
+        # A script that only a criterion names is as often one of the user's project.
+        yield hit.hint_if(not is_the_subjects).downgrade_if(not grader and what.startswith("scripts/"), "gap")
 
 
 def _paths(audited: CaseUnderAudit, subject: SubjectText) -> list[str]:

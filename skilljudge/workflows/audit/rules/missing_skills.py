@@ -69,7 +69,8 @@ def in_case(audited: CaseUnderAudit) -> Iterator[RuleHit]:
             is_the_plugins = subject.plugin and (audited.is_native or ":" in name)
             if mention in headings:
                 hit = RuleHit(None, f"{message} No score depends on this name.", _RENAME, at, severity="gap")
-            yield hit.hint_if(not (is_certain and is_the_plugins))
+            is_likely_anothers = not is_the_plugins and not _resembles_one(subject, name.rpartition(":")[2])
+            yield hit.hint_if(not (is_certain and is_the_plugins)).downgrade_if(is_likely_anothers, "gap")
 
 
 def _where_named(audited: CaseUnderAudit, name: str, at: Citation) -> Citation:

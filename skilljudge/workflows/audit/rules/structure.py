@@ -58,7 +58,7 @@ def _case_at(scope: Scope, path: Path, line: int) -> str | None:
 def no_evals(scope: Scope) -> Iterator[RuleHit]:
     if empty_files := list(load_warnings("no-evals")(scope)):
         yield from empty_files
-    elif not (scope.size or scope.problems or scope.evals.left_out):
+    elif scope.is_all_loaded and not (scope.size or scope.evals.left_out):
         yield RuleHit(
             None, "There are no evals.", "Start with `skilljudge init`.", scope.cite_evals(), scope.cite_subject()
         )
