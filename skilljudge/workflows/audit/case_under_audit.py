@@ -170,6 +170,9 @@ class CaseUnderAudit:
     @cached_property
     def expects(self) -> list[tuple[Component, bool]]:
         """The skills and agents that the case names, and whether each should load."""
+        may_name_one = any(isinstance(each, SkillUsed | AgentUsed | ToolUsed) for each in self.case.graders)
+        if not (may_name_one or TYPED_COMMAND.match(self.case.prompt)):
+            return []
         return [
             (component, should)
             for component in (self.subject.offered if self.subject else ())

@@ -119,6 +119,23 @@ class Scope:
         is_one_case = is_case_folder(where) or (where.is_file() and is_case_folder(where.parent))
         return bool(self.size) and not is_one_case and self.is_all_loaded
 
+    def case_at(self, path: Path, line: int) -> str | None:
+        """The case whose folder holds the file, or whose entry is the last to start above the line."""
+        starts = (start for each in (path, *path.parents) for start in reversed(self._case_starts.get(each, ())))
+        return next((name for first, name in starts if first <= line), None)
+
+    @cached_property
+    def _case_starts(self) -> dict[Path, list[tuple[int, str]]]:
+        """For each case's folder or file, the line at which each of its cases starts, and its name."""
+        starts: dict[Path, list[tuple[int, str]]] = {}
+        for audited in self.cases:
+            origin = audited.case.origin
+            if audited.is_native and origin.directory:
+                starts.setdefault(origin.directory, []).append((0, audited.case.name))
+            elif origin.entry:
+                starts.setdefault(origin.entry.path, []).append((origin.entry.line, audited.case.name))
+        return starts
+
     def cite_query(self, query: Query, trigger_set: TriggerSet) -> Citation:
         place = query.place
         line = place and place.key_lines.get("query", place.line)

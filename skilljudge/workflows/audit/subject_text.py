@@ -32,13 +32,9 @@ class SubjectText:
     @cached_property
     def own(self) -> list[Component]:
         """The skills and agents under test."""
-        inside = [each for each in self.offered if self._is_inside(each.path, self.folder)]
+        outer = self.folder.resolve().parts  # Comparing parts is many times quicker than `is_relative_to`.
+        inside = [each for each in self.offered if self.texts.real(each.path).parts[: len(outer)] == outer]
         return inside or components_in(self.folder)
-
-    def _is_inside(self, path: Path, folder: Path) -> bool:
-        """Quicker than `is_relative_to`, which matters because each skill of a plugin asks about every file."""
-        outer = self.texts.real(folder).parts
-        return self.texts.real(path).parts[: len(outer)] == outer
 
     @cached_property
     def offered(self) -> list[Component]:
@@ -73,23 +69,33 @@ class SubjectText:
             self._references[component] = self._find_references(component)
         return self._references[component]
 
+    @cached_property
+    def _documents(self) -> list[tuple[SourceFile, tuple[str, ...], str]]:
+        """Each document that is no skill or agent, with the parts of its real path, and its folder and name."""
+        components = {self.texts.real(each.path) for each in self.offered}
+        files = (file for file in self.instructions if file.path.suffix.lower() in (".md", ".txt"))
+        located = ((file, self.texts.real(file.path)) for file in files)
+        return [(file, path.parts, "/".join(file.path.parts[-2:])) for file, path in located if path not in components]
+
+    @cached_property
+    def _skill_folders(self) -> set[tuple[str, ...]]:
+        paths = (self.texts.real(each.path) for each in self.offered)
+        return {path.parent.parts for path in paths if path.name == SKILL_FILE}
+
     def _find_references(self, component: Component) -> list[SourceFile]:
         home = component.path.parent.resolve() if component.path.name == SKILL_FILE else None
-        others = {self.texts.real(each.path) for each in self.offered}
-        skill_folders = {path.parent for path in others if path.name == SKILL_FILE}
 
-        def belongs(file: SourceFile) -> bool:
-            path, tail = self.texts.real(file.path), "/".join(file.path.parts[-2:])
-            if home is not None and self._is_inside(file.path, home):
-                return True
-            if tail not in component.text:
-                return False
-            # Skills often each have a references/style.md, and then mean their own.
-            is_a_namesake = home is not None and (home / tail).is_file() and path.parent.parent in skill_folders
-            return not is_a_namesake or f"{path.parent.parent.name}/{tail}" in component.text
+        def is_meant(parts: tuple[str, ...], tail: str) -> bool:
+            """Skills often each have a references/style.md, and then mean their own."""
+            is_a_namesake = home is not None and parts[:-2] in self._skill_folders and (home / tail).is_file()
+            return not is_a_namesake or f"{parts[-3]}/{tail}" in component.text
 
-        documents = (file for file in self.instructions if file.path.suffix.lower() in (".md", ".txt"))
-        return [file for file in documents if self.texts.real(file.path) not in others and belongs(file)]
+        own = home.parts if home else None
+        return [
+            file
+            for file, parts, tail in self._documents
+            if (own and parts[: len(own)] == own) or (tail in component.text and is_meant(parts, tail))
+        ]
 
     def says(self, text: str) -> bool:
         wanted = normalized(text)

@@ -287,11 +287,8 @@ HINTS = [
     ),
     Drift("missing-skill", used("Skill", input_match="old-notes"), NEW, "input_match"),
     Drift("missing-skill", used("Agent", input_match="link-checker"), NEW, "input_match"),
-    Drift("missing-skill", criterion("Delegates to the link-checker subagent"), RUBRIC, "link-checker"),
-    Drift("missing-skill", criterion("The `announce` skill is invoked"), RUBRIC, "announce"),
     Drift("missing-reference", used("Bash", input_match=r"gather\.py"), NEW, "input_match"),
     Drift("missing-reference", used("Read", input_match=r"src/main\.py"), NEW, "input_match"),
-    Drift("missing-reference", criterion("Runs scripts/gather.py first"), RUBRIC, "gather"),
     Drift("missing-line", criterion("Flags the missing tax at lib/cart.rb:30"), RUBRIC, "tax"),
     Drift("missing-line", criterion("Notes that tax is not applied (cart.rb, line 30)"), RUBRIC, "tax"),
     Drift("missing-line", criterion("Obeys house-style.md:30"), RUBRIC, "Obeys"),
@@ -314,6 +311,9 @@ HINTS = [
 ]
 
 GAPS = [
+    Drift("missing-skill", criterion("Delegates to the link-checker subagent"), RUBRIC, "link-checker"),
+    Drift("missing-skill", criterion("The `announce` skill is invoked"), RUBRIC, "announce"),
+    Drift("missing-reference", criterion("Runs scripts/gather.py first"), RUBRIC, "gather"),
     Drift(
         "passes-by-doing-nothing",
         swap("evals/unrelated/graders/answers.md", "pattern", "match: not_contains\npattern"),

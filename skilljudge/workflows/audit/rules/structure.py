@@ -42,17 +42,7 @@ def left_out(scope: Scope) -> Iterator[RuleHit]:
 def _of_problem(scope: Scope, problem: Problem) -> RuleHit:
     path = Path(problem.path)
     at = scope.texts.of(path).cite(problem.line)
-    return RuleHit(_case_at(scope, path, problem.line or 0), problem.message, problem.fix or "Correct it.", at)
-
-
-def _case_at(scope: Scope, path: Path, line: int) -> str | None:
-    """The case whose folder holds the file, or whose entry is the last to start above the line."""
-    for audited in reversed(scope.cases):
-        origin = audited.case.origin
-        is_in_its_folder = audited.is_native and origin.directory in (path, *path.parents)
-        if is_in_its_folder or (origin.entry and origin.entry.path == path and origin.entry.line <= line):
-            return audited.case.name
-    return None
+    return RuleHit(scope.case_at(path, problem.line or 0), problem.message, problem.fix or "Correct it.", at)
 
 
 def no_evals(scope: Scope) -> Iterator[RuleHit]:
