@@ -50,7 +50,7 @@ _DISTINCTIVE_KEYS: dict[str, Format] = {
     "should_trigger": "triggers",
     "evals": "skill-creator",
 }
-_LIST_KEYS = ("evals", "cases", "test_cases", "queries", "scenarios", "output_evals")
+_LIST_KEYS = ("evals", "cases", "test_cases", "queries", "scenarios", "output_evals", "evaluations", "behavior_evals")
 _TRIGGER_KEYS = ("trigger", "triggers", "trigger_evals")
 """Only under these are `positive` and `negative` known to be lists of queries."""
 CASE_FILE_NAMES = ("eval.json", "case.json")

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skilljudge.errors import LoadError, Problem
-from skilljudge.parsing.disk import is_folder, sorted_paths
+from skilljudge.files import read_text
+from skilljudge.parsing.disk import is_file, is_folder, sorted_paths
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.suites.formats.absent_inputs import is_a_habit, lone_as_unshipped
 from skilljudge.suites.formats.foreign import foreign_format
@@ -24,6 +26,8 @@ from skilljudge.suites.repository.walking import Tree, walk
 from skilljudge.suites.subject.components import reading_once
 from skilljudge.suites.subject.plugin import EVALS, is_subject
 from skilljudge.suites.suite import Suite
+
+_LONGEST_LINK = 1024
 
 
 @dataclass
@@ -72,7 +76,9 @@ def find_under(root: Path) -> FoundEvals:
         files = sorted_paths(file for file, place in tree.files.items() if not place.data)
         joined = _add_case_folders(files, found)
         for file in _without_links([file for file in files if file not in joined]):
-            if format_of(file):
+            if target := _link_saved_as_text(file):
+                found.left_out.append(LeftOut(file, f"It is a link to {target} that was checked out as plain text."))
+            elif format_of(file):
                 found.add(file)
         found.left_out += _foreign(files)
         if not (found.sources or found.problems or found.left_out):
@@ -126,7 +132,7 @@ def _among_data(tree: Tree) -> Iterator[LeftOut]:
     files = (place.data for file, place in tree.files.items() if place.data and format_of(file))
     for folder in sorted_paths({each for each in (*cases, *evals, *files) if each and each.name != "results"}):
         where = "a skill or plugin among another's evals" if is_subject(folder) else "a folder of this name"
-        yield LeftOut(folder, f"Evals in {where} are usually samples. To read them, give its path.")
+        yield LeftOut(folder, f"Evals in {where} are usually samples, or no longer used. To read them, give its path.")
 
 
 def _without_links(files: list[Path]) -> Iterator[Path]:
@@ -136,6 +142,14 @@ def _without_links(files: list[Path]) -> Iterator[Path]:
         first = real.setdefault(os.path.realpath(file), file)
         if first is file or _skill_beside(file) != _skill_beside(first):
             yield file
+
+
+def _link_saved_as_text(file: Path) -> str | None:
+    """Where links are turned off, as is usual on Windows, git writes a link as a file that holds its target."""
+    with suppress(LoadError, ValueError):
+        text = read_text(file, _LONGEST_LINK)
+        return text if text.endswith(file.suffix) and is_file(file.parent / text) else None
+    return None
 
 
 def _skill_beside(file: Path) -> str | None:

@@ -22,7 +22,10 @@ MAX_FOLDERS = 200_000
 _NAMED_LIKE_EVALS = re.compile(r"trigger|queries|^evals?\b|[-_.]evals?\.|^test[-_]?cases\.|^tests\.json")
 _IN_A_WORKSPACE = re.compile(r"iteration-\d|skill-snapshot")
 _NEVER_SEARCHED = {".git", ".hg", ".svn", "node_modules", "site-packages", "__pycache__", ".skilljudge"}
-_DATA = {"results", "examples", "scaffolds", "fixtures", "testdata", "mocks", "files", "references", "assets"}
+_DATA = {
+    *("results", "examples", "scaffolds", "fixtures", "testdata", "mocks", "files", "references", "assets"),
+    *("archive", "archived", "deprecated"),
+}
 _OTHER_EVALS_FOLDERS = re.compile(r"eval|evaluations?|evals[-_]\w+|\w+[-_]evals")
 _DOCUMENTS = (".json", ".jsonl", ".txt", *MARKDOWN, *CSV, *YAML)
 _HOLD_SUBJECTS = ("skills", "plugins")

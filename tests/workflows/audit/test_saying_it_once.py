@@ -338,3 +338,34 @@ def test_a_fixture_may_be_named_by_its_path_in_the_installed_skill(name, found):
     suite = evals(files=[f".agents/skills/{name}/evals/files/guests.txt"])
     write_files({"SKILL.md": SKILL, "evals/evals.json": suite, "evals/files/guests.txt": "Ada"}, "greet")
     assert len(of_rule("missing-file", "greet")) == found
+
+
+@pytest.mark.parametrize(("text", "outcome"), [("evals/evals.json", "pass"), ("gone/evals.json", "fail")])
+def test_a_link_that_git_wrote_as_text_is_named_and_is_no_damaged_suite(text, outcome):
+    write_files({"SKILL.md": SKILL, "evals/evals.json": evals(), "evals.json": text}, "greet")
+    result = sj.audit("greet")
+    assert (result.outcome, any("is a link to" in each for each in result.warnings)) == (outcome, outcome == "pass")
+
+
+def test_retired_evals_are_named_and_not_audited():
+    retired = {"archive/wave/SKILL.md": SKILL, "archive/wave/evals/evals.json": '{"evals": ['}
+    write_files(PLUGIN | retired | {"evals/evals.json": evals()}, "kit")
+    result = sj.audit("kit")
+    assert (result.outcome, sum("archive was left out" in each for each in result.warnings)) == ("pass", 1)
+    assert sj.audit("kit/archive").outcome == "fail"
+
+
+@pytest.mark.parametrize(("commands", "found"), [({".claude/commands/greeter.md": "Use greet."}, 0), ({}, 1)])
+def test_a_typed_command_may_be_the_projects_own(commands, found):
+    skill = {
+        ".claude/skills/greet/SKILL.md": SKILL,
+        ".claude/skills/greet/evals/evals.json": evals(prompt="/greeter Ada"),
+    }
+    write_files(skill | commands, "project")
+    assert len(of_rule("missing-skill", "project")) == found
+
+
+@pytest.mark.parametrize("key", ["evaluations", "behavior_evals"])
+def test_cases_are_read_under_other_usual_keys(key):
+    write_files({"SKILL.md": SKILL, "evals/evals.json": evals(2).replace('"evals"', f'"{key}"')}, "greet")
+    assert len(sj.load_suite("greet").cases) == 2

@@ -9,6 +9,7 @@ from skilljudge.graders.base import Grader
 from skilljudge.graders.deterministic.regex import Regex
 from skilljudge.graders.deterministic.subject_used import AgentUsed, SkillUsed
 from skilljudge.graders.deterministic.tool_used import CallMatch
+from skilljudge.parsing.disk import is_file
 from skilljudge.parsing.validation import closest, suggestion
 from skilljudge.runs.skill_invocations import TYPED_COMMAND
 from skilljudge.suites.formats.trigger_sets.loading import TriggerSet
@@ -171,8 +172,10 @@ def _in_criteria(audited: CaseUnderAudit, subject: SubjectText) -> Iterator[_Men
 
 
 def _in_prompt(audited: CaseUnderAudit, subject: SubjectText) -> Iterator[_Mention]:
-    """A command with no prefix may be one of Claude Code's own."""
+    """A command with no prefix may be one of Claude Code's own, or the project's, beside its `skills/`."""
     typed = TYPED_COMMAND.match(audited.case.prompt)
+    if typed and is_file(subject.folder / f"../../commands/{typed[1]}.md"):
+        return
     if typed and (":" in typed[1] or _resembles_one(subject, typed[1])):
         yield _Mention(typed[1], "skill", audited.cite(), is_certain=":" in typed[1] and not audited.is_negative)
 
