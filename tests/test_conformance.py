@@ -38,6 +38,7 @@ def assert_same(run, native):
     assert "grader_crashed" not in {verdict.cause for verdict in run.verdicts}
 
 
+@pytest.mark.slow
 @from_both_sources
 @pytest.mark.parametrize("name", recorded(ONE_ARM))
 def test_a_run_gets_the_native_verdicts_and_score(name, source):

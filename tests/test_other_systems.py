@@ -88,6 +88,7 @@ def test_a_system_file_in_a_saved_workspace_counts_only_if_the_agent_may_have_ma
     assert sj.load_run(folder).workspace.created().paths == created
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["aux", "CON", "nul.", "com1", "a:b?", "LPT²"])
 def test_the_folder_of_a_case_is_one_that_windows_allows(cli, name):
     write_files({"greet/SKILL.md": SKILL})

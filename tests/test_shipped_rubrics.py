@@ -66,6 +66,7 @@ def test_every_file_of_examples_says_that_a_model_labelled_it():
     assert [file for file in files if "labelled_by: model" not in file.read_text(encoding="utf-8").splitlines()] == []
 
 
+@pytest.mark.slow
 @each_rubric
 def test_calibrate_shows_the_judge_all_of_each_example_but_its_reason(name):
     asked = []

@@ -37,6 +37,7 @@ def test_the_starter_loads_and_nothing_in_it_breaks_or_weakens_scoring(started, 
     assert printed.code == 0, printed.out
 
 
+@pytest.mark.slow
 def test_the_starter_calibrates_with_a_judge_that_reads_it_rightly(started, cli, server):
     server.respond = lambda r: verdict("pass" if "fix/login" in r.text or "paste them" in r.text else "fail")
     printed = cli("calibrate", "kit", "--json")

@@ -46,6 +46,7 @@ def test_label_takes_its_run_after_the_flags(cli):
     assert Path("evals/a/examples/hello.yaml").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "told"),
     [

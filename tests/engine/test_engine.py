@@ -177,6 +177,7 @@ def test_the_sync_forms_work_inside_an_agent_that_run_is_driving(is_async, share
     assert_passes(without_deadlock(lambda: sj.run(suite, agent=chosen, runs=2, concurrency=2, out="runs", **judge)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_judge", [False, True])
 def test_a_sync_call_works_inside_async_with_while_async_calls_hold_every_slot(server, own_judge):
     judge = SlowJudge(0.2)

@@ -77,6 +77,7 @@ def exact_score(runs, weights):
     return sum(shares) / len(shares)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_an_outcome_is_decided_exactly_when_no_error_could_change_it(seed):
     rng = random.Random(seed)

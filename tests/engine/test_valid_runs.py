@@ -54,6 +54,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_since_the_run_is_a_warning_and_with_require_fresh_an_error(change):
     plugin()

@@ -59,6 +59,7 @@ def test_a_script_can_live_in_the_cases_folder():
     assert sj.grade(sj.load_suite(suite).cases[0], ran(files={"a.txt": ""}), allow_commands=True).outcome == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "expected"),
     [

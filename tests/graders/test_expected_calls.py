@@ -156,6 +156,7 @@ def passes_by_brute_force(expected, calls, order, allow_extra):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("order", "allow_extra"), list(itertools.product(["any", "strict"], [False, True])))
 def test_the_verdict_is_what_every_way_of_filling_the_gaps_gives(order, allow_extra):
     chance, seen = random.Random(14), set()

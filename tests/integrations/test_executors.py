@@ -55,6 +55,7 @@ def test_an_executor_gives_the_same_result_for_relative_paths(executor, example)
     assert {run.outcome for case in result.cases for run in case.runs} == {"pass", "fail"}
 
 
+@pytest.mark.slow
 def test_a_run_in_memory_keeps_its_relative_workspace(executor):
     write_files({"run/trace.jsonl": stream(), "run/workspace/a.md": ""})
     suite = sj.Suite([sj.Case(name="x", graders=[sj.FileExists(path="a.md")])])
@@ -79,6 +80,7 @@ class Fatal:
         return os._exit, (1,)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("grader", "reason"), [(lambda run: True, "pickle.*lambda"), (Fatal(), "BrokenProcessPool")])
 def test_an_unpicklable_grader_or_a_lost_worker_is_a_clear_error(grader, reason):
     suite = sj.Suite([sj.Case(name="x", graders=[grader])])

@@ -47,6 +47,7 @@ def add_case(name, trace, grader=HELLO, examples=None):
     write_files({f"evals/{name}/examples/check.yaml": examples} if examples else {})
 
 
+@pytest.mark.slow
 def test_a_project_that_names_no_suite_imports_only_the_plugin_and_its_options():
     add_case("greet", stream())
     loaded = "[name for name in sys.modules if name.startswith(('skilljudge', 'pydantic'))]"

@@ -23,6 +23,7 @@ CLIENTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "client", "keys"), CLIENTS)
 def test_a_users_own_client_serves_many_jobs_without_its_own_retries(server, backend, client, keys):
     judge = backend(client=client(base_url=f"{server.url}/v1", **keys))

@@ -38,6 +38,7 @@ def test_an_async_client_can_buy_batches(batches):
     assert grade(batch=True, judge=sj.AnthropicJudge(client=anthropic.AsyncAnthropic())).outcome == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
@@ -90,6 +91,7 @@ def test_ctrl_c_while_a_batch_is_being_sent_waits_for_its_id(batches, cli):
     assert (cli(*write_job(), "--batch").code, batches.sizes) == (0, [20])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", [HttpError(500), Hangup(), Raw("<html>"), Raw("{}\n"), Raw("")])
 def test_a_batch_whose_results_cannot_be_fetched_is_kept_for_next_time(batches, response):
     batches.intercept = lambda request: response if request.path.endswith("/results") else None

@@ -132,6 +132,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("damage", "calls"), DAMAGE.values(), ids=DAMAGE)
 def test_a_broken_cache_gives_one_warning_and_right_verdicts(server, cli, damage, calls):
     server.respond = by_guest

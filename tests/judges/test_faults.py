@@ -82,6 +82,7 @@ def test_claudes_own_stop_reasons_outrank_the_text(server, stop, cause, requests
     assert (grade(votes=1).cause, len(server.requests)) == (cause, requests)
 
 
+@pytest.mark.slow
 @both_sdks
 def test_a_silent_server_is_a_timeout(server, judge):
     released = threading.Event()
@@ -149,6 +150,7 @@ def test_harmless_variations_of_an_answer_are_read(server, blocks):
     assert grade().outcome == "pass"
 
 
+@pytest.mark.slow
 @both_sdks
 @pytest.mark.parametrize("status", [401, 402, 404])
 def test_a_lasting_refusal_stops_the_job_and_is_said_once(server, cli, judge, status):
@@ -159,6 +161,7 @@ def test_a_lasting_refusal_stops_the_job_and_is_said_once(server, cli, judge, st
     assert ["go away" in warning for warning in printed.json["warnings"]] == [True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", [HttpError(503), Hangup(), Raw("<html>")])
 def test_an_outage_ends_the_job_without_trying_every_request(server, cli, response):
     server.respond = lambda request: response
@@ -196,6 +199,7 @@ def test_a_judge_that_cannot_start_names_arguments_and_not_flags(judge):
     assert "--" not in warning
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a full backlog to drop connections")
 @pytest.mark.parametrize("judge", ["anthropic", "openai:m"])
 def test_a_host_that_drops_packets_does_not_take_the_whole_timeout(judge, server, monkeypatch):

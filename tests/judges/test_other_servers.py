@@ -168,6 +168,7 @@ def test_usage_is_read_as_the_server_reports_it(server, usage, field, value):
     assert getattr(only_vote(), field) == value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("asked", "answered"),
     [

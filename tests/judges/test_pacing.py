@@ -91,6 +91,7 @@ def test_calls_return_to_full_speed(server):
     assert ("Judging (rate limit: slowed down)" in stages, stages[-2]) == (True, "Judging")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("headers", [{}, {"retry-after": "0"}, {"retry-after": "3600"}])
 def test_a_limit_that_lets_nothing_through_ends_the_job_and_is_no_outage(server, cli, monkeypatch, headers):
     monkeypatch.setattr(pacing, "GIVE_UP_SECONDS", 0.3)

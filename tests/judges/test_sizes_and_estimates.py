@@ -77,6 +77,7 @@ def grade_files(images, **options):
     return sj.grade(case, run, **options).verdicts[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("images", "limit"),
     [

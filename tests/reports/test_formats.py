@@ -40,6 +40,7 @@ def shown(element):
     return "".join(element.itertext()).replace("\u200b", "").strip()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ENDINGS)
 @pytest.mark.parametrize("kind", HOSTILE_KINDS)
 def test_control_characters_are_written_as_escapes(kind, ending, cli, report, hostile_judge):

@@ -51,6 +51,7 @@ def first_grader(suite):
     return grader_text(case, case.graders[0].name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saved_as", SAVED_AS)
 @pytest.mark.parametrize("style", STYLES)
 def test_any_description_reads_back_and_the_bytes_around_it_stay(style, saved_as):
@@ -118,6 +119,7 @@ def test_a_file_that_is_not_utf8_is_refused():
         description_text(Path("SKILL.md"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saved_as", SAVED_AS)
 @pytest.mark.parametrize(
     ("name", "source"),

@@ -101,6 +101,7 @@ def test_two_files_of_one_name_are_both_given():
     assert sources(load(["../a/x.md", "../b/x.md"])) == {"x.md": "first", "b/x.md": "second"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "files",
     [
@@ -194,6 +195,7 @@ def test_the_suites_own_file_is_never_an_input():
         given_to_the_agent(load(["evals/evals.json"]))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="makes a link")
 @pytest.mark.parametrize("target", ["outside.md", "repo/.aws/credentials", "repo/app"])
 def test_a_fixture_folder_is_withheld_if_a_link_in_it_leads_to_what_may_be_secret(target):

@@ -67,6 +67,7 @@ def any_case(rng):
     return sj.Case(name=rng.choice([*NAMES, text(rng)]), prompt=text(rng, "\ud800"), graders=graders, **chosen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_any_cases_load_back_equal(seed):
     rng = random.Random(seed)

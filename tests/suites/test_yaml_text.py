@@ -56,6 +56,7 @@ def test_a_value_is_read_as_the_native_harness_reads_it(written, value):
     assert repr(parse_yaml(f"key: {written}", PATH).value["key"]) == repr(value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [

@@ -68,6 +68,7 @@ def all_output(cli):
     return {"terminal": printed.out + printed.err, **written}, json.loads(written["r.json"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "evidence", "severity", "ours", "theirs"),
     [
@@ -135,6 +136,7 @@ def test_a_finding_without_a_true_quote_of_each_side_is_dropped_and_counted(cli,
     assert not [name for name, text in output.items() if "purple" in text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("marked", ['"{}"', "“{}”", "'{}'", "‘{}’", "`{}`", "«{}»", "\n> {}"])
 def test_an_invented_quote_in_the_explanation_drops_the_finding(cli, server, marked):
     server.respond = objecting("rubric-drift", [OF_SKILL, OF_RUBRIC], f"The skill's rule is {marked.format(INVENTED)}")
@@ -150,6 +152,7 @@ def test_an_unusable_answer_is_an_error_that_repeats_none_of_it(cli, server):
     assert not [name for name, text in output.items() if "purple" in text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "flags", "cause"),
     [

@@ -160,6 +160,7 @@ def test_advice_to_use_the_extra_folder_says_what_the_native_harness_then_does()
     ] * 3
 
 
+@pytest.mark.slow
 def test_the_audit_of_many_skills_fits_on_a_screen(cli):
     for number in range(20):
         files = {

@@ -157,6 +157,7 @@ def test_the_docs_list_exactly_the_rules():
     assert listed == [(name, rule.severity) for name, rule in RULES.items()]
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("kind", ["plugin-eval", "skill-creator", "skillwalker", "triggers"])
 def test_on_public_suites_each_break_cites_a_line_that_is_there(kind):

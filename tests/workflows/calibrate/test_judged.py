@@ -46,6 +46,7 @@ def unstable(text, vote):
     return right(text) != (vote == 2 and "GOOD one" in text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "diagnosis", "counts", "code"),
     [
@@ -341,6 +342,7 @@ def test_recorded_verdicts_give_their_known_figures(file, agent, judge, agreemen
     assert kappa is None or round(grader.kappa, 4) == kappa
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(("name", "good", "bad"), [("llmbar", 277, 277), ("realsumm", 589, 817), ("nq301", 535, 460)])
 def test_public_labelled_sets_load_as_they_are(name, good, bad):

@@ -12,6 +12,7 @@ from tests.support.paths import FIXTURES
 from tests.workflows.compare.results import cases, replayed, write_runs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after", "outcome", "code"),
     [

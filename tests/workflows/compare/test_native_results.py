@@ -16,6 +16,7 @@ from tests.workflows.compare.results import HELLO, cases, native, native_run, re
 GOOD = cases([native_run()] * 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "outcome"),
     [
@@ -73,6 +74,7 @@ def test_the_cost_of_a_native_run_leaves_out_its_judge():
     assert sj.compare(path, path).cost_usd.baseline == 0.5
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("folder", ["", "two-arm"])
 def test_nothing_flips_between_a_recorded_native_result_and_our_replay_of_it(cli, folder):

@@ -38,6 +38,7 @@ def test_the_p_values_are_those_of_dealing_the_runs_in_every_way():
         assert p_values(pairs) == pytest.approx(expected), pairs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("a", "n", "b", "m"), [(3, 3, 0, 3), (9, 10, 4, 12), (60, 80, 21, 40), (999, 1000, 994, 1000)])
 def test_for_one_case_the_test_is_fishers(a, n, b, m):
     stats = pytest.importorskip("scipy.stats")

@@ -131,6 +131,7 @@ def test_names_are_readable_and_distinct(cli, prompts, names):
     assert run_counts() == dict.fromkeys(names, 1)
 
 
+@pytest.mark.slow
 def test_any_prompt_loads_back_as_it_was_with_its_own_run(cli):
     seeded = random.Random(0)
     pieces = ["---", "\n", "\r\n", " ", "'", '"', "#", ": ", "a", "A", "é", "𠀀" * 70, "\0", "/"]

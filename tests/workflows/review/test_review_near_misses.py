@@ -49,6 +49,7 @@ def test_nothing_tells_a_near_miss_from_a_rewording_until_it_is_labelled():
     assert (item.variation.breaks, item.questions[0].agrees) == ("The reply gives a date.", False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [

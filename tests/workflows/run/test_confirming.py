@@ -55,6 +55,7 @@ def command(cli):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("extra", "status", "outcome"),
     [

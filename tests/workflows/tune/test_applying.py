@@ -86,6 +86,7 @@ def test_a_saved_result_is_refused_once_its_file_has_changed(cli):
     assert "has changed since" in done.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -141,6 +141,7 @@ def test_a_draft_that_cannot_be_written_is_still_shown(noted):
     assert files() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("proposed", "why"),
     [

@@ -108,6 +108,7 @@ def test_the_model_sees_each_working_disagreement_with_its_why_and_the_judges_ex
     assert all(f"mine {reply}" in request and f"seen {reply}" in request for reply in disagreements)
 
 
+@pytest.mark.slow
 def test_no_held_out_example_reaches_a_rewrite_request():
     examples = usual_rows(8) + rows("pass", "curt", 8) + rows("pass", "full", 6)
     for number, row in enumerate(examples):
@@ -305,6 +306,7 @@ def test_examples_with_their_own_criterion_are_left_out_with_a_warning():
     assert "Left out 3 examples" in result.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("broken", ["", "No bullet here.", "- [weight=0] Terse is fine.", "## File: a.md\n- Right."])
 def test_a_rewrite_that_does_not_load_is_dropped_and_counted(broken):
     judge = TuningJudge(broken, f"- {FIXED}")
@@ -314,6 +316,7 @@ def test_a_rewrite_that_does_not_load_is_dropped_and_counted(broken):
     assert "It does not load" in judge.rewrites[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["original", "candidate", "control", "held-out", "fresh votes"])
 def test_an_outage_while_measuring_is_an_error(moment):
     examples = usual_rows()
@@ -331,6 +334,7 @@ def test_an_outage_while_measuring_is_an_error(moment):
     assert (result.outcome, result.cause, result.after) == ("error", "scripted_error", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "outcome"),
     [

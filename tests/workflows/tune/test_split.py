@@ -148,6 +148,7 @@ def test_tuning_adds_its_record_and_changes_neither_the_grader_nor_the_examples(
     assert sj.calibrate(suite, judge=TuningJudge()).warnings == ()
 
 
+@pytest.mark.slow
 def test_a_second_use_of_the_held_out_examples_is_reported_in_a_fresh_clone_without_a_cache():
     first = sj.tune(write_suite(usual_rows()), judge=TuningJudge(), cache=False)
     assert (first.held_out.used_before, first.warnings) == (0, ())
@@ -159,6 +160,7 @@ def test_a_second_use_of_the_held_out_examples_is_reported_in_a_fresh_clone_with
     assert "used before, to test 1 other rewrite." in other.warnings[0]
 
 
+@pytest.mark.slow
 def test_a_grader_that_is_renamed_with_its_files_keeps_its_sides_and_their_uses():
     examples = usual_rows()
     working = working_replies(write_suite(examples))
