@@ -11,6 +11,7 @@ from skilljudge.errors import LoadError
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.runs.storage.layouts import holds_trigger_runs, time_in_name
 from skilljudge.suites.formats.trigger_sets.loading import TriggerSet, read_call_tests, read_triggers
+from skilljudge.suites.loading import read_any
 from skilljudge.suites.repository.finding import find_under
 from skilljudge.suites.subject.components import plugin_root
 from skilljudge.suites.subject.plugin import manifest_of, read_plugin
@@ -58,9 +59,21 @@ def measured_together(path: Path, runs: Sequence[Path], skill: str | None) -> tu
     newest = max(found, key=lambda each: _time(each.runs))
     if not runs and len(sets) == 1 and any(_time(own) > _time(newest.runs) for own in _measured_alone(sets[0])):
         return None
-    if not runs and path.is_dir() and ((others := find_under(path)).suites or others.problems):
-        return None  # Those may be what was meant, even if they do not load.
+    if not runs and _may_mean_cases(path):
+        return None
     return replace(_suite(newest, sets, skill), path=path), list(runs or [newest.runs])
+
+
+def _may_mean_cases(path: Path) -> bool:
+    """Whether a folder also has cases, or a file has some that do not load. The queries must not pass for those."""
+    if path.is_dir():
+        others = find_under(path)
+        return bool(others.suites or others.problems)
+    try:
+        found = read_any(path)
+    except LoadError:
+        return True
+    return isinstance(found, Suite) and bool(found.problems)
 
 
 def _possible_directories(sets: Sequence[TriggerSet]) -> list[Path]:

@@ -175,3 +175,19 @@ def test_a_set_replays_after_another_that_was_measured_with_it_is_damaged_or_del
         sj.replay("kit")
     other.unlink()
     assert outcomes(sj.replay(notes)) == [("Q:a", "pass")]
+
+
+@needs_cli
+def test_the_queries_in_a_file_do_not_pass_in_place_of_its_cases_that_do_not_load(measured, cli):
+    file, queries = "kit/skills/notes/evals/evals.json", {"trigger_evals": [{"query": "Q:a", "should_trigger": True}]}
+    write_plugin()
+    write_files({file: json.dumps({"evals": [], **queries})})
+    write_set(negative("Q:a"), root="kit/skills/other/evals")
+    folder = measured().folder
+    assert sj.replay(file).outcome == "pass"
+    for cases, problem in (([{"promt": "Help."}], "`prompt` is missing"), ({"one": 1}, "no list of cases")):
+        write_files({file: json.dumps({"evals": cases, **queries})})
+        with pytest.raises(sj.LoadError, match=problem):
+            sj.replay(file)
+        assert cli("replay", file).code == 2
+        assert sj.replay(file, folder).outcome == "pass"
