@@ -27,7 +27,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         large, small = Path(temporary, "large"), Path(temporary, "small")
         replay_large, replay_small = workload(large, 2000), workload(small, 200)
-        against_bare = paired(replay_large, [sys.executable, SHARED / "tools/bare_replay.py", large], 9)
+        against_bare = paired(replay_large, [sys.executable, SHARED / "tools/bare_replay.py", large], 25)
         against_small = paired(replay_large, replay_small, 3)
         start_up = paired([*SKILLJUDGE, "--help"], [sys.executable, "-c", "from pydantic import BaseModel"], 9)
         counts = pass_counts(json.loads(measure(replay_large).stdout))
