@@ -1,6 +1,9 @@
+import json
 from pathlib import Path
 
 import pytest
+
+import skilljudge as sj
 
 
 @pytest.fixture
@@ -26,3 +29,14 @@ def write_case(write):
         write({f"{at}/{name}": content for name, content in {**valid, **dict(files)}.items()})
 
     return write_case
+
+
+@pytest.fixture
+def load(write):
+    """Writes an evals.json with these cases and top-level keys, and loads it."""
+
+    def load(*cases, **top):
+        write({"evals.json": json.dumps({"skill_name": "greeter", **top, "evals": cases}, indent=1)})
+        return sj.load_suite("evals.json")
+
+    return load

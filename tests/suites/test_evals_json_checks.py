@@ -14,15 +14,6 @@ from tests.support.build import stream
 CASE = {"prompt": "Greet Ada.", "expectations": ["Greets Ada"]}
 
 
-@pytest.fixture
-def load(write):
-    def load(*cases, **top):
-        write({"evals.json": json.dumps({"skill_name": "greeter", **top, "evals": cases}, indent=1)})
-        return sj.load_suite("evals.json")
-
-    return load
-
-
 def only(check):
     return {"prompt": "Greet Ada.", "assertions": [check]}
 

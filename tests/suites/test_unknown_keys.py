@@ -10,15 +10,6 @@ CASE = {"prompt": "Greet Ada.", "expectations": ["Greets Ada"]}
 QUERY = {"query": "Greet Bo", "should_trigger": True}
 
 
-@pytest.fixture
-def load(write):
-    def load(*cases, **top):
-        write({"evals.json": json.dumps({"skill_name": "greeter", **top, "evals": cases}, indent=1)})
-        return sj.load_suite("evals.json")
-
-    return load
-
-
 def criteria(case):
     return {each.name: [c.text for c in each.criteria] for each in case.graders if each.type == "rubric"}
 
