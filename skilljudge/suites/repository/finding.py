@@ -57,10 +57,11 @@ class FoundEvals:
             return
         is_empty = not (found.queries if isinstance(found, TriggerSet) else found.cases)
         problems = attribute(path, found.problems) if is_empty else []
-        found = replace(found, problems=attribute_habits(path, found.problems))
         if any(each.rule == UNREAD for each in problems):
             self.problems += problems
-        elif isinstance(found, TriggerSet):
+            return
+        found = replace(found, problems=attribute_habits(path, found.problems))
+        if isinstance(found, TriggerSet):
             self.trigger_sets.append(found)
         else:
             self.suites.append(replace(found, path=found.path or path))
