@@ -125,6 +125,7 @@ def write_record(path: Path, record: Record) -> None:
 def texts_in(record: Record) -> Iterator[str]:
     """Each distinct text in the record, joined in batches. Most repeat, so that is far less than its JSON."""
     texts: set[str] = set()
+    seen: set[int] = set()
     pending: list[Iterable[Any]] = [record.__dict__.values()]
     while pending:
         for value in filter(None, pending.pop()):
@@ -133,7 +134,9 @@ def texts_in(record: Record) -> Iterator[str]:
             elif kind in _HOLD_NO_TEXT:
                 continue
             elif BaseModel in kind.__mro__:  # `isinstance` is slow for pydantic's classes.
-                pending.append(value.__dict__.values())
+                if id(value) not in seen:  # Runs share the verdicts that are equal.
+                    seen.add(id(value))
+                    pending.append(value.__dict__.values())
             elif isinstance(value, (list, tuple)):
                 pending.append(value)
             elif isinstance(value, dict):

@@ -299,7 +299,7 @@ async def _acheck(task: GradingTask, *, skip_judged: bool) -> CheckedRun:
     import asyncio
 
     def start() -> tuple[Run, list[Verdict | PendingVerdict]]:
-        run = task.load().within(task.grader.context)
+        run = task.load_in_context()
         return run, task.grader.start_checks(run, skip_judged=skip_judged)
 
     run, started = await asyncio.to_thread(start)

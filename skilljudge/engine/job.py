@@ -309,7 +309,7 @@ class Job:
         """Buy the votes first, so that the deterministic graders do not run on every pass."""
         if self.settings.batch:
             self.ask_each(
-                lambda: ((task.grader, task.load().within(task.grader.context)) for task in tasks()),
+                lambda: ((task.grader, task.load_in_context()) for task in tasks()),
                 count,
                 lambda item, judge: item[0].judged_verdicts(item[1], judge),
             )

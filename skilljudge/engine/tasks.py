@@ -1,7 +1,5 @@
 """One run to grade, and the steps of grading it."""
 
-import contextlib
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,8 +10,10 @@ from skilljudge.concurrency import free_caller_loop, results_in_order, submit
 from skilljudge.engine.case_grader import CaseGrader, PendingVerdict
 from skilljudge.engine.results.replay import RunResult
 from skilljudge.engine.validity.check import Provenance
+from skilljudge.errors import LoadError
 from skilljudge.files import MEGABYTE
 from skilljudge.graders.verdict import Verdict
+from skilljudge.runs.formats.source import TranscriptSource
 from skilljudge.runs.run import Run
 from skilljudge.runs.storage.saved import SavedRun
 
@@ -24,7 +24,7 @@ CheckedRun = tuple[Run, list[Verdict]]
 """A run that has been read, and its deterministic verdicts."""
 _Started = tuple["GradingTask", Run, list[Verdict | PendingVerdict]]
 _READ_AHEAD = 8
-_BYTES_IN_A_BATCH = MEGABYTE
+_BYTES_IN_A_BATCH = 4 * MEGABYTE
 
 
 class GradingTask(NamedTuple):
@@ -37,12 +37,17 @@ class GradingTask(NamedTuple):
     def load(self) -> Run:
         return self.run if isinstance(self.run, Run) else self.run.load()
 
+    def load_in_context(self, source: TranscriptSource | None = None) -> Run:
+        """The run within its case's context, as graders see it. `source` is its transcript, if that has been read."""
+        context = self.grader.context
+        return self.run.within(context) if isinstance(self.run, Run) else self.run.load(context, source)
+
     def grade_without_judge(self) -> RunResult:
         return self.grader.grade_without_judge(self.load(), self.provenance)
 
     def check(self) -> CheckedRun:
         """Read the run and apply the deterministic graders."""
-        run = self.load().within(self.grader.context)
+        run = self.load_in_context()
         return run, self.grader.deterministic_verdicts(run)
 
     async def judge_and_score(self, checked: CheckedRun, judge: "JudgeSession") -> RunResult:
@@ -67,32 +72,46 @@ class GradingTask(NamedTuple):
         return GradingTask(self.grader.relative_to(folder), run, self.provenance)
 
 
-def grade_in_batches(tasks: Sequence[GradingTask]) -> Iterator[RunResult]:
+def grade_in_batches(tasks: Sequence[GradingTask]) -> list[RunResult]:
     """`grade_without_judge` for each task, whose graders must all be built in.
 
-    Each grader takes a batch of runs in turn. Its code then stays in the processor's cache, which saves a tenth.
+    Each step, and each grader, takes a batch of runs in turn. Its code then stays in the processor's cache.
     """
-    for batch in _batches(tasks):
-        runs = [task.load().within(task.grader.context) for task in batch]
-        graders = [task.grader.graders_for(run) for task, run in zip(batch, runs, strict=True)]
+    results, seen = [], dict[tuple[object, ...], Verdict]()
+    for batch in _read_batches(tasks):
+        runs = [task.load_in_context(source) for task, source in batch]
+        graders = [task.grader.graders_for(run) for (task, _), run in zip(batch, runs, strict=True)]
         verdicts: list[list[Verdict]] = [[] for _ in batch]
         for position in range(max(map(len, graders))):
-            for task, run, own, found in zip(batch, runs, graders, verdicts, strict=True):
+            for (task, _), run, own, found in zip(batch, runs, graders, verdicts, strict=True):
                 if position < len(own):
-                    found.append(cast("Verdict", task.grader.check(own[position], run)))
-        for task, run, found in zip(batch, runs, verdicts, strict=True):
-            yield task.grader.score(run, found, task.provenance)
+                    found.append(_shared(task.grader.check(own[position], run), seen))
+        for (task, _), run, found in zip(batch, runs, verdicts, strict=True):
+            results.append(task.grader.score(run, found, task.provenance))
+    return results
 
 
-def _batches(tasks: Sequence[GradingTask]) -> Iterator[Sequence[GradingTask]]:
-    """A batch is in memory all at once, so a large transcript ends one."""
-    start = size = 0
-    for end, task in enumerate(tasks, 1):
-        with contextlib.suppress(OSError):  # Loading the run reports this.
-            size += os.path.getsize(task.run.trace) if isinstance(task.run, SavedRun) else 0  # noqa: PTH202
-        if size >= _BYTES_IN_A_BATCH or end == len(tasks):
-            yield tasks[start:end]
-            start, size = end, 0
+def _read_batches(tasks: Sequence[GradingTask]) -> Iterator[list[tuple[GradingTask, TranscriptSource | None]]]:
+    """The tasks, with their transcripts' bytes. A batch is in memory all at once, so a large transcript ends one."""
+    batch, size = [], 0
+    for task in tasks:
+        try:
+            source = TranscriptSource.from_file(task.run.trace) if isinstance(task.run, SavedRun) else None
+        except LoadError:  # Loading the run reports this.
+            source = None
+        batch.append((task, source))
+        size += len(source.data) if source else 0
+        if size >= _BYTES_IN_A_BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _shared(verdict: Verdict | PendingVerdict, seen: dict[tuple[object, ...], Verdict]) -> Verdict:
+    """An equal verdict that has been seen, or else this one. Most repeat, and one object is less to keep and send."""
+    assert not isinstance(verdict, PendingVerdict)  # No built-in grader is async.
+    return verdict if verdict.position else seen.setdefault(tuple(verdict.__dict__.values()), verdict)
 
 
 def check_overlapping(
@@ -101,7 +120,7 @@ def check_overlapping(
     """Each task, checked, in order. The async graders of up to `at_once` runs are awaited together."""
 
     def start(task: GradingTask) -> _Started:
-        run = task.load().within(task.grader.context)
+        run = task.load_in_context()
         return task, run, task.grader.start_checks(run, skip_judged=skip_judged)
 
     async def finish(each: _Started) -> tuple[GradingTask, CheckedRun]:

@@ -21,6 +21,7 @@ from skilljudge.engine.tasks import CheckedRun, GradingTask, grade_in_batches
 from skilljudge.errors import GradingError
 from skilljudge.files import MEGABYTE
 from skilljudge.graders.registry import is_built_in
+from skilljudge.graders.verdict import Verdict
 from skilljudge.runs.storage.saved import SavedRun
 
 if TYPE_CHECKING:
@@ -29,11 +30,12 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _CHUNK_SIZE = 40
-_FORKED_CHUNK_SIZE = 16
+_FORKED_CHUNK_SIZE = 64
 _CHECKED_CHUNKS_AHEAD = 8
 """These hold whole transcripts until the judge has seen them."""
 _RUNS_WORTH_A_POOL = 400
 _MAX_PROCESSES = 8
+_SWITCH_SECONDS = 0.0005
 
 _inherited_chunks: list[Sequence[GradingTask]] = []
 """Forked workers inherit these, so only their numbers are sent."""
@@ -79,23 +81,27 @@ def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[li
     from concurrent.futures import ProcessPoolExecutor
 
     _inherited_chunks[:] = _shrinking_chunks(tasks, processes)
-    result_list = _result_list()  # Built before the fork, so that it is built once.
+    for record in (Verdict, RunResult):
+        record.model_rebuild()  # Before the fork, so that each is built once, and the larger models reuse it.
     gc.freeze()  # Otherwise each collection, in any of the processes, would touch and so copy the shared memory.
     # Once it has freed a block this large, glibc stops handing each batch's memory back to the system: see mallopt(3).
-    bytes(4 * MEGABYTE)
+    bytes(16 * MEGABYTE)
+    # A worker waits while a thread here reads its results, and that thread waits this long for each of its turns.
+    switch_interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     earlier_children = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes - 1, multiprocessing.get_context("fork"), initializer=_start_worker)
     try:
         futures = [pool.submit(_grade_inherited_chunk, number) for number in range(len(_inherited_chunks))]
-        for model in (CaseResult, ReplayResult, Summary):
+        for model in (CaseResult, Summary, ReplayResult):
             model.model_rebuild()  # Now, while the workers are busy, and not at the end, when they are idle.
-        taken: deque[list[RunResult] | Future[bytes]] = deque()
+        taken: deque[list[RunResult] | Future[list[RunResult]]] = deque()
         for chunk, future in zip(_inherited_chunks, futures, strict=True):
             # This process grades each chunk that no worker has taken yet.
-            taken.append(list(grade_in_batches(chunk)) if future.cancel() else future)
+            taken.append(grade_in_batches(chunk) if future.cancel() else future)
             while taken and (isinstance(taken[0], list) or taken[0].done() or future is futures[-1]):
                 first = taken.popleft()
-                yield first if isinstance(first, list) else result_list.validate_json(first.result())
+                yield first if isinstance(first, list) else first.result()
     except BaseException:
         for worker in set(multiprocessing.active_children()) - earlier_children:
             worker.kill()  # Otherwise Ctrl-C would wait for the chunks that have started.
@@ -103,6 +109,7 @@ def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[li
     finally:
         pool.shutdown(cancel_futures=True)
         _inherited_chunks.clear()
+        sys.setswitchinterval(switch_interval)
 
 
 def _start_worker() -> None:
@@ -118,8 +125,8 @@ def _start_worker() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _grade_inherited_chunk(number: int) -> bytes:
-    return _result_list().dump_json(list(grade_in_batches(_inherited_chunks[number])))
+def _grade_inherited_chunk(number: int) -> list[RunResult]:
+    return grade_in_batches(_inherited_chunks[number])
 
 
 class _Chunk:

@@ -100,7 +100,9 @@ class Verdict(Record):
     @classmethod
     def of(cls, passed: bool, explanation: str = "") -> "Verdict":
         """A pass or a fail."""
-        return cls(outcome="pass" if passed else "fail", explanation=explanation)
+        fields = {"outcome": "pass" if passed else "fail", "explanation": explanation}
+        verdict: Verdict = cls.__pydantic_validator__.validate_python(fields)  # Twice as quick as `cls(**fields)`.
+        return verdict
 
     @classmethod
     def error(cls, cause: str, explanation: str) -> "Verdict":

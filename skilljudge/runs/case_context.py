@@ -48,3 +48,6 @@ class CaseContext:
     """Where the case's own files are."""
     expected_calls: Sequence[Mapping[str, Any]] | None = None
     """A row's own list for the `expected_calls` grader, as it was given: each has `tool` and `input`."""
+
+
+NO_CONTEXT = CaseContext()

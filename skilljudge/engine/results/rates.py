@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from skilljudge.graders.verdict import Verdict
 from skilljudge.models import Outcome, Record, Text
@@ -50,7 +51,7 @@ class Reliability(Record):
         if graded < 2:
             return None
         ks = sorted({k for k in (*_KS, min(graded, _KS[-1])) if k <= graded})
-        counts = Counter([(verdict.grader, verdict.outcome) for verdict in verdicts])
+        counts = Counter(map(attrgetter("grader", "outcome"), verdicts))
         return cls(
             pass_rate=Rate.from_counts(passed, graded),
             errors=outcomes.count("error"),

@@ -8,6 +8,7 @@ from pathlib import Path
 from skilljudge.errors import LoadError
 from skilljudge.files import StrPath, read_text
 from skilljudge.masking import MASK
+from skilljudge.runs.case_context import NO_CONTEXT, CaseContext
 from skilljudge.runs.formats import read_transcript
 from skilljudge.runs.formats.source import TranscriptSource, json_or_none
 from skilljudge.runs.run import Arm, Run
@@ -86,11 +87,11 @@ class SavedRun:
             record=record,
         )
 
-    def load(self) -> Run:
-        """Read it. A run that cannot be read comes back `broken`."""
+    def load(self, setting: CaseContext = NO_CONTEXT, source: TranscriptSource | None = None) -> Run:
+        """Read it, or use its `source` if that has been read. A run that cannot be read comes back `broken`."""
         before, saved_hash, is_changed = self.files_before, self.record and self.record.trace_hash, False
         try:
-            source = TranscriptSource.from_file(self.trace)
+            source = source or TranscriptSource.from_file(self.trace)
             transcript = read_transcript(source)
             is_changed = bool(saved_hash) and saved_hash != trace_hash(source.data)
             before = _read_paths(self.before_file) if self.before_file else before
@@ -108,7 +109,7 @@ class SavedRun:
             apply_ending(transcript, self.ending, self.ending_detail)
         if is_changed:
             apply_ending(transcript, "incomplete", _TRACE_CHANGED)
-        run = Run(transcript, self.id, self.arm, self.trace, self.workspace, before)
+        run = Run(transcript, self.id, self.arm, self.trace, self.workspace, before, setting)
         if self.workspace_was_saved and not self.workspace and not before and not FileHistory(transcript).files:
             return replace(run, files={})
         return run

@@ -30,7 +30,7 @@ def with_corrected_rates(
             ids = {label.run_id for label in labels}
             for task, run in zip(tasks, graded.runs, strict=True):
                 if run.arm == "with":
-                    own = run_hash(task.load().within(task.grader.context)) if run.id in ids else ""
+                    own = run_hash(task.load_in_context()) if run.id in ids else ""
                     runs.append(JudgedRun.from_result(graded, run, by_hash.get(own, ())))
         return correct(runs, stored).added_to(result)
     except (LoadError, OSError) as error:

@@ -101,7 +101,7 @@ class Conversation:
             self.note_unknown("tool_calls" if message.tool_calls else "function_call", ("calls",), subagent)
         elif content is None:
             self.note_unknown("a message with no content", ("calls", "turns", "reply"), subagent)
-        for block in [Block("text", text=content)] if isinstance(content, str) else content or ():
+        for block in content if isinstance(content, list) else () if content is None else [Block("text", text=content)]:
             kind = block.type
             if kind in CALL_BLOCKS:
                 arguments = block.input
@@ -233,20 +233,23 @@ class Conversation:
         detail: Detail = None,
         call_record: str | None = None,
     ) -> None:
-        content, gaps = block.content, self.transcript.gaps
+        content = block.content
         output = content if isinstance(content, str) else result_text(content)
         call = self._pairing.take(block.tool_use_id, subagent, message, call_record)
         if call is None and (call := self._call_of_unmatched_result(block, output, subagent)) is None:
             return
         call.output = output
         self.results.append((block.tool_use_id, call, detail))
+        failed = block.is_error
         if output is not content:
-            read_result_blocks(content, call, gaps)
+            read_result_blocks(content, call, self.transcript.gaps)
+            failed = failed or (isinstance(content, dict) and server_tool_failed(content))
         if is_cut(output):
-            gaps.add("result", f"The output of a call to {call.tool} was cut, or stored elsewhere.", call=call)
+            why = f"The output of a call to {call.tool} was cut, or stored elsewhere."
+            self.transcript.gaps.add("result", why, call=call)
         if call.status == "denied":
             return
-        if block.is_error or (isinstance(content, dict) and server_tool_failed(content)):
+        if failed:
             call.status = "denied" if DENIAL.match(output) else "failed"
             return
         call.status = "succeeded"
