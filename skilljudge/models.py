@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from skilljudge.errors import LoadError
 from skilljudge.files import MEGABYTE, read_text, write_atomically
@@ -100,19 +100,59 @@ def compact(record: _Compacted) -> _Compacted:
     return record
 
 
+class CredentialScan:
+    """Whether some records hold a credential, or a mask. Each record is read once, however many others hold it."""
+
+    def __init__(self) -> None:
+        self.has_secret = self.has_mask = False
+        self._seen: dict[int, BaseModel] = {}
+
+    def add(self, record: Record) -> Self:
+        for text in self._new_texts(record):
+            self.has_secret, self.has_mask = self.has_secret or holds_secret(text), self.has_mask or MASK in text
+        return self
+
+    def _new_texts(self, record: Record) -> Iterator[str]:
+        """Each distinct text, joined in batches. Most repeat, so that is far less than the record's JSON."""
+        texts, seen = set[str](), self._seen
+        pending: list[Iterable[Any]] = [[record]]
+        while pending:
+            for value in filter(None, pending.pop()):
+                if (kind := type(value)) is str:
+                    texts.add(value)
+                elif kind in _HOLD_NO_TEXT:
+                    continue
+                elif kind is tuple:
+                    pending.append(value)
+                elif BaseModel in kind.__mro__:  # `isinstance` is slow for pydantic's classes.
+                    if id(value) not in seen:
+                        seen[id(value)] = value
+                        pending.append(value.__dict__.values())
+                elif isinstance(value, (list, tuple)):
+                    pending.append(value)
+                elif isinstance(value, dict):
+                    pending += value, value.values()
+                elif isinstance(value, str):
+                    texts.add(value)
+        remaining = iter(texts)
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+            yield "\0".join(batch)
+
+
 class SharedRecord(Record):
-    """A document that people pass on. Credentials in it are masked when it is made or read, and a warning says so."""
+    """A document that people pass on. Credentials in it are masked when it is made or read, and a warning says so.
+
+    To spare reading a large one all at once, give `model_validate` a `CredentialScan` of its parts as the `context`.
+    """
 
     @model_validator(mode="after")
-    def _mask_credentials(self) -> Self:
-        has_secret = has_mask = False
-        for text in texts_in(self):
-            has_secret, has_mask = has_secret or holds_secret(text), has_mask or MASK in text
-        if has_secret:
+    def _mask_credentials(self, info: ValidationInfo) -> Self:
+        scan = (info.context if isinstance(info.context, CredentialScan) else CredentialScan()).add(self)
+        if scan.has_secret:
             self.__dict__.update(masked(self).__dict__)
         # Excerpts and cached votes come masked already. A document that was read has said all there is to say.
         is_new = "schema_version" not in self.model_fields_set
-        if has_secret or (is_new and has_mask):
+        if scan.has_secret or (is_new and scan.has_mask):
             warnings = self.__dict__["warnings"]
             self.__dict__["warnings"] = warnings if MASKED_NOTICE in warnings else (*warnings, MASKED_NOTICE)
         return self
@@ -120,32 +160,6 @@ class SharedRecord(Record):
 
 def write_record(path: Path, record: Record) -> None:
     write_atomically(path, record.model_dump_json(indent=2) + "\n")
-
-
-def texts_in(record: Record) -> Iterator[str]:
-    """Each distinct text in the record, joined in batches. Most repeat, so that is far less than its JSON."""
-    texts: set[str] = set()
-    seen: set[int] = set()
-    pending: list[Iterable[Any]] = [record.__dict__.values()]
-    while pending:
-        for value in filter(None, pending.pop()):
-            if (kind := type(value)) is str:
-                texts.add(value)
-            elif kind in _HOLD_NO_TEXT:
-                continue
-            elif BaseModel in kind.__mro__:  # `isinstance` is slow for pydantic's classes.
-                if id(value) not in seen:  # Runs share the verdicts that are equal.
-                    seen.add(id(value))
-                    pending.append(value.__dict__.values())
-            elif isinstance(value, (list, tuple)):
-                pending.append(value)
-            elif isinstance(value, dict):
-                pending += value, value.values()
-            elif isinstance(value, str):
-                texts.add(value)
-    remaining = iter(texts)
-    while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
-        yield "\0".join(batch)
 
 
 def optional() -> Any:

@@ -3,7 +3,7 @@
 import functools
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -227,13 +227,21 @@ class Job:
         except GradingError as error:
             raise UsageError(error.message) from error
 
-    def grade(self, tasks: Sequence[GradingTask], *, fork: bool = False) -> list[RunResult]:
+    def grade(self, tasks: Sequence[GradingTask]) -> list[RunResult]:
+        return list(self.grade_each(tasks))
+
+    def grade_each(self, tasks: Sequence[GradingTask], *, fork: bool = False) -> Generator[RunResult, None, None]:
         """The results, in order. With `fork`, runs that need no judge may be graded in a process pool."""
         is_judged = [self.settings.is_on and task.grader.needs_judge for task in tasks]
         plain = [task for task, needs_judge in zip(tasks, is_judged, strict=True) if not needs_judge]
         judged = [task for task, needs_judge in zip(tasks, is_judged, strict=True) if needs_judge]
-        results = {False: iter(self._grade_without_judge(plain, fork)), True: iter(self._grade_with_judge(judged))}
-        return [next(results[needs_judge]) for needs_judge in is_judged]
+        plain_results = self._grade_without_judge(plain, fork)
+        if not judged:
+            yield from plain_results
+            return
+        # The pool must be done before the judge's threads start.
+        results = {False: iter(list(plain_results)), True: iter(self._grade_with_judge(judged))}
+        yield from (next(results[needs_judge]) for needs_judge in is_judged)
 
     def grade_lazily(
         self, tasks: Callable[[], Iterable[GradingTask]], count: int, *, needs_judge: bool
@@ -283,16 +291,14 @@ class Job:
     def _wait(self, work: Callable[[], Awaitable[Result]]) -> Result:
         return result_of(submit(self.open_judge().run(work), judge_loop()), self._report_pace)
 
-    def _grade_without_judge(self, tasks: Sequence[GradingTask], fork: bool) -> list[RunResult]:
+    def _grade_without_judge(self, tasks: Sequence[GradingTask], fork: bool) -> Iterator[RunResult]:
         if executor := self.options.get("executor"):
             results = workers.grade_on_executor(tasks, executor)
         else:
             results = workers.grade_on_every_core(tasks) if fork else (task.grade_without_judge() for task in tasks)
-        return list(self._reporting("Grading", results, len(tasks))) if tasks else []
+        return self._reporting("Grading", results, len(tasks))
 
     def _grade_with_judge(self, tasks: Sequence[GradingTask]) -> list[RunResult]:
-        if not tasks:
-            return []
         self._buy_batches(lambda: tasks, len(tasks))
         executor = self.options.get("executor")
         return self.ask_each(

@@ -35,6 +35,8 @@ _CHECKED_CHUNKS_AHEAD = 8
 """These hold whole transcripts until the judge has seen them."""
 _RUNS_WORTH_A_POOL = 400
 _MAX_PROCESSES = 8
+_CHUNKS_AHEAD = 3
+"""For each forked worker."""
 _SWITCH_SECONDS = 0.0005
 
 _inherited_chunks: list[Sequence[GradingTask]] = []
@@ -92,14 +94,16 @@ def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[li
     earlier_children = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes - 1, multiprocessing.get_context("fork"), initializer=_start_worker)
     try:
-        futures = [pool.submit(_grade_inherited_chunk, number) for number in range(len(_inherited_chunks))]
-        for model in (CaseResult, Summary, ReplayResult):
-            model.model_rebuild()  # Now, while the workers are busy, and not at the end, when they are idle.
         taken: deque[list[RunResult] | Future[list[RunResult]]] = deque()
-        for chunk, future in zip(_inherited_chunks, futures, strict=True):
-            # This process grades each chunk that no worker has taken yet.
-            taken.append(grade_in_batches(chunk) if future.cancel() else future)
-            while taken and (isinstance(taken[0], list) or taken[0].done() or future is futures[-1]):
+        for number, chunk in enumerate(_inherited_chunks):
+            waiting = sum(not isinstance(each, list) and not each.done() for each in taken)
+            if waiting < _CHUNKS_AHEAD * (processes - 1):
+                taken.append(pool.submit(_grade_inherited_chunk, number))
+            else:  # The workers have enough to do, so this process grades a chunk.
+                for model in (CaseResult, Summary, ReplayResult):
+                    model.model_rebuild()  # Once: now, and not at the end, when the workers are idle.
+                taken.append(grade_in_batches(chunk))
+            while taken and (isinstance(taken[0], list) or taken[0].done() or chunk is _inherited_chunks[-1]):
                 first = taken.popleft()
                 yield first if isinstance(first, list) else first.result()
     except BaseException:
@@ -173,10 +177,10 @@ def _chunks(tasks: Sequence[GradingTask]) -> list[Sequence[GradingTask]]:
 
 
 def _shrinking_chunks(tasks: Sequence[GradingTask], processes: int) -> Iterator[Sequence[GradingTask]]:
-    """A worker takes up to three chunks ahead. The last are small, so that the processes finish together."""
+    """A worker is given chunks ahead. The last are small, so that the processes finish together."""
     start = 0
     while start < len(tasks):
-        size = min(max((len(tasks) - start) // (3 * processes), 4), _FORKED_CHUNK_SIZE)
+        size = min(max((len(tasks) - start) // (_CHUNKS_AHEAD * processes), 4), _FORKED_CHUNK_SIZE)
         yield tasks[start : start + size]
         start += size
 

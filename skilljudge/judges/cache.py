@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import tenacity
 
 from skilljudge.judges.vote import Vote
-from skilljudge.masking import holds_secret
-from skilljudge.models import masked, texts_in
+from skilljudge.models import CredentialScan, masked
 from skilljudge.wording import option
 
 FILE_NAME = "verdicts.sqlite"
@@ -69,7 +68,7 @@ class VerdictCache:
 
     def store(self, key: str, number: int, vote: Vote) -> None:
         if vote.is_answer:
-            kept = masked(vote) if any(map(holds_secret, texts_in(vote))) else vote
+            kept = masked(vote) if CredentialScan().add(vote).has_secret else vote
             row = (key, self._endpoint, number, kept.model_dump_json())
             self._write("INSERT OR REPLACE INTO votes VALUES (?, ?, ?, ?)", [row])
 

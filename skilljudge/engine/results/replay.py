@@ -15,8 +15,9 @@ from skilljudge.engine.results.summary import CaseTally, Summary
 from skilljudge.engine.scoring import Score, credit_of_run, mean, outcome_of, overall, with_credit
 from skilljudge.graders.verdict import Verdict
 from skilljudge.judges.tally import JudgeTally
-from skilljudge.masking import MASK, MASKED_NOTICE, holds_secret, mask, masked_slice
+from skilljudge.masking import MASKED_NOTICE, mask, masked_slice
 from skilljudge.models import (
+    CredentialScan,
     Outcome,
     PathText,
     Record,
@@ -24,7 +25,6 @@ from skilljudge.models import (
     masked,
     optional,
     portable_path,
-    texts_in,
     without_surrogates,
 )
 from skilljudge.runs.run import Arm, Run
@@ -121,9 +121,9 @@ class RunResult(ScoredResult, ShownInNotebook):
 
     def with_credentials_masked(self) -> "RunResult":
         """For a result that stands alone. One within a `Result` is masked with the rest of it."""
-        text = "\0".join(texts_in(self))
-        result: RunResult = masked(self) if holds_secret(text) else self
-        return result.with_warnings([MASKED_NOTICE]) if result is not self or MASK in text else result
+        scan = CredentialScan().add(self)
+        result: RunResult = masked(self) if scan.has_secret else self
+        return result.with_warnings([MASKED_NOTICE]) if scan.has_secret or scan.has_mask else result
 
     def as_error(self, cause: str, explanation: str) -> "RunResult":
         unknown = {"outcome": "error", "score": 0.0, "score_max": 1.0, "credit": 0.0, "credit_max": 1.0}

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -21,7 +21,7 @@ from skilljudge.engine.validity.check import ComponentCache, Provenance, Validit
 from skilljudge.errors import GradingError, LoadError, UsageError
 from skilljudge.files import StrPath
 from skilljudge.judges.options import JudgeSettings
-from skilljudge.models import Outcome
+from skilljudge.models import CredentialScan, Outcome
 from skilljudge.parsing.disk import is_file
 from skilljudge.parsing.validation import suggestion
 from skilljudge.runs.run import Run
@@ -143,33 +143,37 @@ class Replay:
 
     def _graded(self, job: Job, fork: bool) -> ReplayResult:
         job.usage.can_skip_judge = True
-        results = job.grade(self.tasks, fork=fork)
-        allow_missing = self.options.get("allow_missing", False)
-        remaining = iter(results)
-        cases = tuple(
-            CaseResult.from_runs(
-                case, list(islice(remaining, len(tasks))), threshold_of(self.options, case.threshold), allow_missing
-            )
-            for case, tasks in zip(self.suite.cases, self.runs_by_case, strict=True)
-        )
-        of_cases = (warning for case in cases for warning in result_warnings(case.name, case.runs))
+        cases, of_cases, scan = list[CaseResult](), list[str](), CredentialScan()
+        for case in self._case_results(job, fork):  # As each comes, while other processes grade the next.
+            cases.append(case)
+            of_cases += result_warnings(case.name, case.runs)
+            scan.add(case)
         unloaded: list[Outcome] = ["error"] if self.suite.problems else []
-        result = ReplayResult(
-            outcome="skipped" if job.settings.dry_run else overall([*(case.outcome for case in cases), *unloaded]),
-            about=About.today(self.suite.path, self.subject),
-            threshold=threshold_of(self.options),
-            judge=job.tally,
-            folder=str(self.folder) if self.folder else None,
-            problems=tuple(map(str, self.suite.problems)),
-            warnings=(*self.warnings, *of_cases, *job.usage.warnings),
-            cases=cases,
-        )
+        fields = {
+            "outcome": "skipped" if job.settings.dry_run else overall([*(case.outcome for case in cases), *unloaded]),
+            "about": About.today(self.suite.path, self.subject),
+            "threshold": threshold_of(self.options),
+            "judge": job.tally,
+            "folder": str(self.folder) if self.folder else None,
+            "problems": tuple(map(str, self.suite.problems)),
+            "warnings": (*self.warnings, *of_cases, *job.usage.warnings),
+            "cases": tuple(cases),
+        }
+        result = ReplayResult.model_validate(fields, context=scan)
         folders = (case.origin.examples for case in self.suite.cases)
         if job.settings.dry_run or not any(folder and folder.is_dir() for folder in folders):
             return result
         from skilljudge.workflows.replay.corrected import with_corrected_rates
 
         return with_corrected_rates(result, self.suite.cases, self.runs_by_case)
+
+    def _case_results(self, job: Job, fork: bool) -> Iterator[CaseResult]:
+        allow_missing = self.options.get("allow_missing", False)
+        with contextlib.closing(job.grade_each(self.tasks, fork=fork)) as results:
+            for case, tasks in zip(self.suite.cases, self.runs_by_case, strict=True):
+                runs = list(islice(results, len(tasks)))
+                yield CaseResult.from_runs(case, runs, threshold_of(self.options, case.threshold), allow_missing)
+            next(results, None)  # Lets a pool end in its own time. Closing it early would kill its workers.
 
 
 def read_suite_and_runs(path: Path, runs: Runs | None, skill: str | None = None) -> tuple[Suite, Runs | None]:
