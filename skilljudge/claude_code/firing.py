@@ -3,7 +3,7 @@
 import os.path
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
@@ -82,7 +82,7 @@ class TriggerWatcher:
         calls = (load for load in skill_invocations(run) if load.route == "call" and load.succeeded)
         return [
             *([Invocation(typed, "typed command", True)] if typed in (available.commands or ()) else []),
-            *(replace(load, name=self._listed_name(load.name, available)) for load in calls),
+            *(load._replace(name=self._listed_name(load.name, available)) for load in calls),
         ]
 
     def _listed_name(self, given: str, available: AvailableComponents) -> str:

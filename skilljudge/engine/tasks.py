@@ -60,8 +60,7 @@ class GradingTask(NamedTuple):
         """A copy whose relative paths start at the folder. A saved run is read now, and keeps its `source`."""
         run = self.run
         if isinstance(run, SavedRun):
-            moved = replace(
-                run,
+            moved = run._replace(
                 trace=run.trace and str(folder / run.trace),
                 workspace=run.workspace and folder / run.workspace,
                 before_file=run.before_file and folder / run.before_file,

@@ -1,9 +1,8 @@
 """Markdown files with YAML frontmatter, split where the native harness splits them."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skilljudge.errors import LoadError, Problem
 from skilljudge.parsing.disk import read_source
@@ -23,8 +22,7 @@ _UNREAD_OPENINGS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Markdown:
+class Markdown(NamedTuple):
     """A file's frontmatter and its trimmed body."""
 
     front: Document

@@ -4,9 +4,8 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import events as kinds
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -38,11 +37,10 @@ _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "
 _QUOTE_IT = "Check the indentation, and put a value with `: `, `\\` or a leading symbol in single quotes."
 
 
-@dataclass(frozen=True, slots=True)
-class _Node:
+class _Node(NamedTuple):
     value: Any
     line: int
-    children: Mapping[Any, tuple[int, "_Node"]] = field(default_factory=dict)
+    children: Mapping[Any, tuple[int, "_Node"]] = {}
     """For each key or index, its line and its value."""
     depth: int = 0
 
@@ -55,8 +53,7 @@ class _Node:
         return line
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(NamedTuple):
     """A YAML or JSON value that knows where its parts are written."""
 
     path: Path

@@ -1,8 +1,7 @@
 """Which skills and subagents really loaded in a run."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from skilljudge.runs.run import Run
 from skilljudge.runs.transcript import AvailableComponents, Message, is_user_turn
@@ -13,8 +12,7 @@ _SKILL_FILE = r"([\w.:-]{1,100})[/\\]+SKILL\.md"
 _INJECTED_SKILL = r"\s*<skill>\s*<name>([^<]+)</name>"
 
 
-@dataclass(frozen=True, slots=True)
-class Invocation:
+class Invocation(NamedTuple):
     """One attempt to load a skill or to start a subagent."""
 
     name: str

@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -25,6 +24,7 @@ TUNING_ENDING = ".tuning"
 """Not `.json`, which would be taken for a run, a suite or rows in the folders where `tune` keeps its record."""
 LABELS_ENDING = ".labels.jsonl"
 """Of the file in which `review` keeps an input's labels. The copies of its runs are in a folder named after it."""
+_NUMBER = re.compile("[0-9]+")
 _MAX_DEPTH = 8
 _TRANSCRIPT_ENDINGS = (".jsonl", ".ndjson", ".json")
 _SKILL_CREATOR_FILES = ("grading.json", "timing.json", "eval_metadata.json", "metrics.json")
@@ -127,7 +127,7 @@ def _time_digits(iso_time: str) -> str:
 def _run_of_trace(trace: Path, names: tuple[str, ...], warnings: list[str]) -> SavedRun:
     run = SavedRun.in_folder(trace.parent, names[-1] if names[-1].isdigit() else "1", arm_of(names[-2:]))
     if names[-1] == "out" and is_kept_folder(names[-2]):
-        return replace(run, workspace=kept_workspace(Path(*names[:-1]), warnings))
+        return run._replace(workspace=kept_workspace(Path(*names[:-1]), warnings))
     return run
 
 
@@ -225,4 +225,4 @@ def _is_bare_transcript(entry: os.DirEntry[str], beside_a_session: bool) -> bool
 
 
 def _natural_order(name: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), name)
+    return _NUMBER.sub(lambda digits: digits[0].zfill(12), name)

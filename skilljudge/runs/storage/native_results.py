@@ -93,7 +93,7 @@ def native_runs(path: Path, warnings: list[str]) -> list[SavedRun]:
                 kept, lost = kept + bool(trace), lost + bool(native.trace_path and not trace)
                 folders = PurePosixPath(case.dir.replace("\\", "/")).parts
                 run = _saved_run(native, trace, warnings)
-                runs.append(replace(run, id=str(number), arm=arm, case_name=case.name, folders=folders))
+                runs.append(run._replace(id=str(number), arm=arm, case_name=case.name, folders=folders))
     if lost and not kept:
         raise LoadError.at(path, f"{_DELETED} of every run, so there is nothing to replay.", _KEEP)
     return runs
@@ -105,10 +105,10 @@ def _saved_run(native: NativeRun, trace: Path | None, warnings: list[str]) -> Sa
         if ending not in ("aborted", "broken"):
             ending, detail = "broken", f"{_DELETED}. {_KEEP}"
         return SavedRun(native.trace_path, ending=ending, ending_detail=detail)
-    run = replace(SavedRun.in_folder(trace.parent), trace=str(trace), kept_folder=Path(native.trace_path).parent.parent)
+    run = SavedRun.in_folder(trace.parent)._replace(trace=str(trace), kept_folder=Path(native.trace_path).parent.parent)
     if trace.parent.name == "out":
-        run = replace(run, workspace=kept_workspace(trace.parent.parent, warnings))
-    return replace(run, ending=ending, ending_detail=detail) if ending else run
+        run = run._replace(workspace=kept_workspace(trace.parent.parent, warnings))
+    return run._replace(ending=ending, ending_detail=detail) if ending else run
 
 
 class _TraceFinder:

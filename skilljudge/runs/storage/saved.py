@@ -2,8 +2,9 @@
 
 import os
 import posixpath
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from skilljudge.errors import LoadError
 from skilljudge.files import StrPath, read_text
@@ -33,8 +34,7 @@ _MANIFEST_LOST = (
 _RECORD_LOST = f"{RECORD_FILE} is missing, so it is not known how the run ended. Restore it."
 
 
-@dataclass(frozen=True, slots=True)
-class SavedRun:
+class SavedRun(NamedTuple):
     """Where the parts of one run are, and what is known of it without reading them."""
 
     trace: str
@@ -150,7 +150,7 @@ def load_run(path: StrPath, *, workspace: StrPath | None = None, ending: Ending 
     run_id = "1" if names[-1].lower() in ARMS else names[-1]
     saved = SavedRun.in_folder(folder, run_id, arm_of(names)) if folder.is_dir() else SavedRun(str(path), path.stem)
     chosen = saved.workspace if workspace is None else Path(workspace)
-    return replace(saved, workspace=chosen, ending=ending or saved.ending).load()
+    return saved._replace(workspace=chosen, ending=ending or saved.ending).load()
 
 
 def folder_names(path: Path) -> tuple[str, ...]:

@@ -159,4 +159,4 @@ def _transcript_row(saved: SavedRun, root: Path) -> Row:
     if saved.case_name or is_in_a_run_folder:
         case = saved.case_name or "/".join(folders) or name_of(root if is_folder(root) else root.parent)
         return Row(place, place, saved.id, case, transcript=saved)
-    return Row(place, place, "/".join([*folders, saved.id]), transcript=replace(saved, arm="with"))
+    return Row(place, place, "/".join([*folders, saved.id]), transcript=saved._replace(arm="with"))

@@ -1,9 +1,8 @@
 """What a suite needs to know of the plugin or skill that it tests."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from skilljudge.errors import LoadError
 from skilljudge.parsing.disk import is_file, name_of, read_source, self_and_parents
@@ -14,8 +13,7 @@ EVALS = "evals"
 _MANIFESTS = (".claude-plugin/plugin.json", "plugin.json")
 
 
-@dataclass(frozen=True, slots=True)
-class Plugin:
+class Plugin(NamedTuple):
     """A folder with a plugin manifest."""
 
     directory: Path

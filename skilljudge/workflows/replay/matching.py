@@ -3,7 +3,6 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
@@ -144,5 +143,5 @@ def _with_unique_ids(runs: list[SavedRun]) -> list[SavedRun]:
     for run in runs:
         seen[run.arm, run.id] += 1
         repeat = seen[run.arm, run.id]
-        unique.append(run if repeat == 1 else replace(run, id=f"{run.id}~{repeat}"))
+        unique.append(run if repeat == 1 else run._replace(id=f"{run.id}~{repeat}"))
     return unique

@@ -259,4 +259,8 @@ def _with_seeded_files(case: Case, runs: Sequence[Run | SavedRun], warnings: lis
     except GradingError as error:
         warnings.append(error.message)
         return runs
-    return [replace(run, files_before=before) if lacks_the_list(run) else run for run in runs]
+
+    def with_the_list(run: Run | SavedRun) -> Run | SavedRun:
+        return replace(run, files_before=before) if isinstance(run, Run) else run._replace(files_before=before)
+
+    return [with_the_list(run) if lacks_the_list(run) else run for run in runs]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from skilljudge.parsing.yaml_text import Document
@@ -32,4 +31,4 @@ def with_surrogates_restored(document: Document) -> Document:
         return document
     escape = re.compile(f"{re.escape(prefix)}(d[89a-f][0-9a-f]{{2}})")
     value = map_strings(document.value, lambda text: escape.sub(lambda found: chr(int(found[1], 16)), text))
-    return replace(document, value=value)
+    return document._replace(value=value)

@@ -1,8 +1,8 @@
 """Finding a suite's case folders, its root, and the plugin or skill that it tests."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from skilljudge.errors import Problem
 from skilljudge.parsing.disk import (
@@ -29,8 +29,7 @@ _MAX_LEVELS_TO_RESULTS = 3
 """A `results/` folder more levels above a case than this probably belongs to something else."""
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(NamedTuple):
     """Where a path sits in its suite. These paths are relative if the given one is."""
 
     start: Path
