@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _CHUNK_SIZE = 40
-_FORKED_CHUNK_SIZE = 64
+_FORKED_CHUNK_SIZE = 128
 _CHECKED_CHUNKS_AHEAD = 8
 """These hold whole transcripts until the judge has seen them."""
 _RUNS_WORTH_A_POOL = 400
@@ -80,6 +80,7 @@ def _pool_size(tasks: Sequence[GradingTask]) -> int:
 
 def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[list[RunResult]]:
     import multiprocessing
+    import pickle
     from concurrent.futures import ProcessPoolExecutor
 
     _inherited_chunks[:] = _shrinking_chunks(tasks, processes)
@@ -94,7 +95,7 @@ def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[li
     earlier_children = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes - 1, multiprocessing.get_context("fork"), initializer=_start_worker)
     try:
-        taken: deque[list[RunResult] | Future[list[RunResult]]] = deque()
+        taken: deque[list[RunResult] | Future[bytes]] = deque()
         for number, chunk in enumerate(_inherited_chunks):
             waiting = sum(not isinstance(each, list) and not each.done() for each in taken)
             if waiting < _CHUNKS_AHEAD * (processes - 1):
@@ -105,7 +106,7 @@ def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[li
                 taken.append(grade_in_batches(chunk))
             while taken and (isinstance(taken[0], list) or taken[0].done() or chunk is _inherited_chunks[-1]):
                 first = taken.popleft()
-                yield first if isinstance(first, list) else first.result()
+                yield first if isinstance(first, list) else pickle.loads(first.result())
     except BaseException:
         for worker in set(multiprocessing.active_children()) - earlier_children:
             worker.kill()  # Otherwise Ctrl-C would wait for the chunks that have started.
@@ -129,8 +130,11 @@ def _start_worker() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _grade_inherited_chunk(number: int) -> list[RunResult]:
-    return grade_in_batches(_inherited_chunks[number])
+def _grade_inherited_chunk(number: int) -> bytes:
+    import pickle
+
+    # Left to the pool, the results would be unpickled in another thread, at twice the cost.
+    return pickle.dumps(grade_in_batches(_inherited_chunks[number]))
 
 
 class _Chunk:
