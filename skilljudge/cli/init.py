@@ -42,7 +42,8 @@ def run(flags: Flags) -> int:
 
 
 def _from_runs(flags: Flags) -> int:
-    from skilljudge.cli.output import print_json, tell
+    from skilljudge.cli.json_output import print_json
+    from skilljudge.cli.output import tell
     from skilljudge.reports.words import printable
     from skilljudge.workflows.init.from_runs import import_runs
 
@@ -80,7 +81,8 @@ def _report(imported: "ImportedRuns", where: str) -> Iterator[str]:
 
 
 def _starter(flags: Flags) -> int:
-    from skilljudge.cli.output import print_json, tell
+    from skilljudge.cli.json_output import print_json
+    from skilljudge.cli.output import tell
     from skilljudge.reports.words import printable
     from skilljudge.workflows.init.starter import write_starter
 

@@ -25,7 +25,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(flags: Flags) -> int:
-    from skilljudge.cli.output import print_json, tell
+    from skilljudge.cli.json_output import print_json
+    from skilljudge.cli.output import tell
     from skilljudge.reports.words import one_line
     from skilljudge.workflows.label.label import label
 

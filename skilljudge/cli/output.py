@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skilljudge.cli import exit_codes
+from skilljudge.cli.json_output import print_json
 from skilljudge.cli.parsing import Flags
 from skilljudge.cli.progress import showing_progress
 from skilljudge.engine.results.base import Result
@@ -141,10 +142,6 @@ def print_error(error: Exception, command: str, typed: Flags) -> None:
     print(printable("\n".join(filter(None, [str(error), step]))), file=sys.stderr)
 
 
-def print_json(result: Record) -> None:
-    print(result.model_dump_json(indent=2 if sys.stdout.isatty() else None, ensure_ascii=True))
-
-
 def discard_output() -> None:
     """Call this after a broken pipe, or Python reports the pipe again at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -165,7 +162,7 @@ def _print(result: Record, flags: Flags, problems: Sequence[str], warnings: Sequ
     if hidden:
         tell(f"… and {hidden} more warnings. --verbose lists them all.")
     if flags.get("json"):
-        print_json(result)
+        print_json(result, flags.get("written_cases", ()))
         for summary in map(summary_of, with_comparison(result) if isinstance(result, Result) else ()):
             tell(f"{summary.label}: {summary.text}")
     else:

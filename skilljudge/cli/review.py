@@ -41,7 +41,7 @@ def run(flags: Flags) -> int:
 
 
 def _list_notes(flags: Flags, options: ReviewOptions) -> int:
-    from skilljudge.cli.output import print_json
+    from skilljudge.cli.json_output import print_json
     from skilljudge.workflows.review.review import list_notes
     from skilljudge.workflows.review.summary import NoteList
 
@@ -54,7 +54,8 @@ def _list_notes(flags: Flags, options: ReviewOptions) -> int:
 
 
 def _review(flags: Flags, options: ReviewOptions) -> int:
-    from skilljudge.cli.output import print_json, tell
+    from skilljudge.cli.json_output import print_json
+    from skilljudge.cli.output import tell
     from skilljudge.cli.progress import showing_progress
     from skilljudge.reports.outlines.summary import corrected_sentences
     from skilljudge.reports.review import serve

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -36,6 +36,7 @@ from skilljudge.workflows.replay.options import ReplayOptions
 
 Runs = StrPath | Iterable[StrPath] | Mapping[str, Iterable[Run]]
 _Source = list[Path] | Mapping[str, Iterable[Run]]
+_OnCase = Callable[[CaseResult], object] | None
 _Found = Sequence[Sequence[Run | SavedRun]]
 
 
@@ -69,10 +70,12 @@ async def areplay(
     return await job.run_async(lambda: Replay.prepare(suite, runs, job.options).grade(job))
 
 
-def replay_on_every_core(suite: Suite, runs: Runs | None, **options: Unpack[ReplayOptions]) -> ReplayResult:
-    """`replay` for the command line, which owns its process and so may fork it."""
+def replay_on_every_core(
+    suite: Suite, runs: Runs | None, on_case: _OnCase, **options: Unpack[ReplayOptions]
+) -> ReplayResult:
+    """`replay` for the command line, which owns its process and so may fork it. `on_case` gets each graded case."""
     with start_job(None, options, ReplayOptions) as job:
-        return Replay.prepare(suite, runs, options).grade(job, fork=True)
+        return Replay.prepare(suite, runs, options).grade(job, fork=True, on_case=on_case)
 
 
 @dataclass(frozen=True)
@@ -130,24 +133,26 @@ class Replay:
     def tasks(self) -> list[GradingTask]:
         return [task for tasks in self.runs_by_case for task in tasks]
 
-    def grade(self, job: Job, *, fork: bool = False) -> ReplayResult:
+    def grade(self, job: Job, *, fork: bool = False, on_case: _OnCase = None) -> ReplayResult:
         if self.options.get("against") is None:
-            return self._graded(job, fork)
+            return self._graded(job, fork, on_case)
         from skilljudge.engine.against.earlier import EarlierResult
         from skilljudge.engine.against.labels import labels_of_cases
 
         earlier = EarlierResult.read(self.options["against"])
-        result = self._graded(job, fork)
+        result = self._graded(job, fork, on_case)
         labels = labels_of_cases(self.suite.cases, self.runs_by_case)
         return result if job.settings.dry_run else earlier.add_changes_to(result, labels)
 
-    def _graded(self, job: Job, fork: bool) -> ReplayResult:
+    def _graded(self, job: Job, fork: bool, on_case: _OnCase) -> ReplayResult:
         job.usage.can_skip_judge = True
         cases, of_cases, scan = list[CaseResult](), list[str](), CredentialScan()
         for case in self._case_results(job, fork):  # As each comes, while other processes grade the next.
             cases.append(case)
             of_cases += result_warnings(case.name, case.runs)
             scan.add(case)
+            if on_case:
+                on_case(case)
         unloaded: list[Outcome] = ["error"] if self.suite.problems else []
         fields = {
             "outcome": "skipped" if job.settings.dry_run else overall([*(case.outcome for case in cases), *unloaded]),
