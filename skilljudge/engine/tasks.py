@@ -1,5 +1,7 @@
 """One run to grade, and the steps of grading it."""
 
+import contextlib
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -77,34 +79,35 @@ def grade_in_batches(tasks: Sequence[GradingTask]) -> list[RunResult]:
     Each step, and each grader, takes a batch of runs in turn. Its code then stays in the processor's cache.
     """
     results, seen = [], dict[tuple[object, ...], Verdict]()
-    for batch in _read_batches(tasks):
-        runs = [task.load_in_context(source) for task, source in batch]
-        graders = [task.grader.graders_for(run) for (task, _), run in zip(batch, runs, strict=True)]
+    unread = deque(tasks)
+    while batch := _load_batch(unread):
+        graders = [task.grader.graders_for(run) for task, run in batch]
         verdicts: list[list[Verdict]] = [[] for _ in batch]
         for position in range(max(map(len, graders))):
-            for (task, _), run, own, found in zip(batch, runs, graders, verdicts, strict=True):
+            for (task, run), own, found in zip(batch, graders, verdicts, strict=True):
                 if position < len(own):
                     found.append(_shared(task.grader.check(own[position], run), seen))
-        for (task, _), run, found in zip(batch, runs, verdicts, strict=True):
+        for (task, run), found in zip(batch, verdicts, strict=True):
             results.append(task.grader.score(run, found, task.provenance))
+        batch.clear()  # Before the next is loaded, which can then use the same memory.
     return results
 
 
-def _read_batches(tasks: Sequence[GradingTask]) -> Iterator[list[tuple[GradingTask, TranscriptSource | None]]]:
-    """The tasks, with their transcripts' bytes. A batch is in memory all at once, so a large transcript ends one."""
-    batch, size = [], 0
-    for task in tasks:
-        try:
-            source = TranscriptSource.from_file(task.run.trace) if isinstance(task.run, SavedRun) else None
-        except LoadError:  # Loading the run reports this.
-            source = None
-        batch.append((task, source))
-        size += len(source.data) if source else 0
-        if size >= _BYTES_IN_A_BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _load_batch(unread: deque[GradingTask]) -> list[tuple[GradingTask, Run]]:
+    """Take the next tasks, with their runs. A batch is in memory all at once, so a large transcript ends one."""
+    sources, size = deque[tuple[GradingTask, TranscriptSource | None]](), 0
+    while unread and size < _BYTES_IN_A_BATCH:
+        task, source = unread.popleft(), None
+        if isinstance(task.run, SavedRun):
+            with contextlib.suppress(LoadError):  # Loading the run reports this.
+                source = TranscriptSource.from_file(task.run.trace)
+                size += len(source.data)
+        sources.append((task, source))
+    batch = []
+    while sources:  # Each is let go once it is read, because it may hold all of its records.
+        task, source = sources.popleft()
+        batch.append((task, task.load_in_context(source)))
+    return batch
 
 
 def _shared(verdict: Verdict | PendingVerdict, seen: dict[tuple[object, ...], Verdict]) -> Verdict:

@@ -44,7 +44,7 @@ _inherited_chunks: list[Sequence[GradingTask]] = []
 
 
 def grade_on_executor(tasks: Sequence[GradingTask], executor: "Executor") -> Iterator[RunResult]:
-    for document in _on_executor(_grade_chunk, tasks, executor, ahead=len(tasks)):
+    for document in _on_executor(_grade_chunk, tasks, executor, ahead=max(len(tasks), 1)):
         yield from _result_list().validate_json(document)
 
 

@@ -11,7 +11,8 @@ import pytest
 
 import skilljudge as sj
 from tests.judges.jobs import wait_until
-from tests.support.build import grader_file, stream, write_case, write_files
+from tests.support.build import call, grader_file, stream, write_case, write_files
+from tests.support.model_server import verdict
 from tests.support.paths import ROOT
 
 pytestmark = [
@@ -37,9 +38,23 @@ def workload(isolated):
     write_files({f"runs/greet/{n}.jsonl": stream(reply="Hello" if n % 7 else "Bye") for n in range(450)})
 
 
-def start(action):
-    command = [sys.executable, "-c", SCRIPT.format(action=action), "replay", "evals", "runs", "--json"]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | {"PYTHONPATH": str(ROOT)})
+def start(action, *flags):
+    command = [sys.executable, "-c", SCRIPT.format(action=action), "replay", "evals", "runs", "--json", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, **pipes)
+
+
+def printed(action="None", *flags):
+    """The JSON of a replay that used the pool, and printed nothing else but its summary."""
+    with start(action, *flags) as process:
+        document, summary = process.communicate()
+    assert workers()
+    assert (summary[:6], summary.count("\n")) == ("FAIL: ", 1)
+    return document
+
+
+def from_the_library(**options):
+    return sj.replay("evals", "runs", **options).model_dump_json(ensure_ascii=True) + "\n"
 
 
 def workers():
@@ -55,9 +70,7 @@ def is_running(process_id):
 
 @pytest.mark.parametrize("action", ["None", "os._exit(9)"], ids=["workers live", "workers die"])
 def test_the_result_is_that_of_the_library(action):
-    with start(action) as process:
-        assert json.load(process.stdout) == sj.replay("evals", "runs").model_dump(mode="json")
-    assert workers()
+    assert printed(action) == from_the_library()
 
 
 def test_runs_that_differ_in_size_graders_and_ending_keep_their_own_verdicts():
@@ -65,9 +78,27 @@ def test_runs_that_differ_in_size_graders_and_ending_keep_their_own_verdicts():
     replies = ["Bye", "Hello" + " again" * 200_000, "Bye Hello"]
     write_files({f"runs/part/{n}.jsonl": stream(reply=replies[n % 3]) for n in range(20)})
     write_files({f"runs/{case}/5.jsonl": "not JSON" for case in ("greet", "part")})
-    with start("None") as process:
-        assert json.load(process.stdout) == sj.replay("evals", "runs").model_dump(mode="json")
-    assert workers()
+    assert printed() == from_the_library()
+
+
+def test_verdicts_that_differ_only_in_grader_or_weight_stay_apart():
+    for case, weight in (("light", 1), ("heavy", 3)):
+        write_case(case, **dict.fromkeys(("one", "two"), grader_file(type="tool_used", tool="Read", weight=weight)))
+        write_files({f"runs/{case}/{n}.jsonl": stream(call("Read")) for n in range(3)})
+    assert printed() == from_the_library()
+
+
+def test_judged_cases_keep_their_place_among_those_of_the_pool(server):
+    server.respond = lambda request: verdict("pass")
+    for case in ("before", "later"):
+        write_case(case, kind=grader_file("It is kind.", type="llm"))
+        write_files({f"runs/{case}/1.jsonl": stream(reply=case)})
+    cases = json.loads(printed())["cases"]
+    assert [(case["name"], len(case["runs"]), case["runs"][0]["verdicts"][0]["grader"]) for case in cases] == [
+        ("before", 1, "kind"),
+        ("greet", 450, "hello"),
+        ("later", 1, "kind"),
+    ]
 
 
 @pytest.mark.parametrize(("number", "pause"), [(signal.SIGINT, 600), (getattr(signal, "SIGKILL", None), 1)])

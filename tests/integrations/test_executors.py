@@ -128,3 +128,10 @@ for each in [*results, *suite.cases, sj.grade(suite.cases[0], runs[0], judge=Fal
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     expected = [*results, *suite.cases, sj.grade(suite.cases[0], runs[0], judge=False)]
     assert printed.stdout.splitlines() == [ascii(each.model_dump_json()) for each in expected], printed.stderr
+
+
+def test_an_executor_takes_a_suite_whose_every_case_is_judged():
+    suite = sj.Suite([sj.Case(name="x", graders=[sj.Llm(criteria="It greets.")])])
+    with ThreadPoolExecutor(1) as pool:
+        result = sj.replay(suite, {"x": [sj.Run.from_reply("Hi")]}, judge=ScriptedJudge(), executor=pool)
+    assert result.outcome == "pass"
