@@ -107,13 +107,17 @@ def _vote(answer: dict[str, Any], raw: str, allows_partial: bool) -> Vote:
 
 def with_quotes_checked(votes: Sequence[Vote], request: JudgeRequest) -> tuple[Vote, ...]:
     """The votes, with each quote that is not in what the judge was shown marked as unverified."""
-    shown = [_comparable(section.text) for section in request.shown] if any(v.evidence for v in votes) else []
-
-    if any(MASK in quote for vote in votes for quote in vote.evidence):  # The cache holds quotes masked.
-        shown += [_comparable(mask(section.text)) for section in request.shown]
+    texts = [section.text for section in request.shown]
+    inexact = {quote for vote in votes for quote in vote.evidence if not any(quote in text for text in texts)}
+    if not inexact:
+        return tuple(votes)
+    if any(MASK in quote for quote in inexact):  # The cache holds quotes masked.
+        texts += [mask(text) for text in texts]
+    shown = [_comparable(text) for text in texts]
+    absent = {quote for quote in inexact if not any(_comparable(quote) in text for text in shown)}
 
     def checked(vote: Vote) -> Vote:
-        missing = tuple(quote for quote in vote.evidence if not any(_comparable(quote) in text for text in shown))
+        missing = tuple(quote for quote in vote.evidence if quote in absent)
         return vote.model_copy(update={"unverified": missing}) if missing else vote
 
     return tuple(map(checked, votes))

@@ -15,8 +15,8 @@ CALLS, ROUNDS, CONCURRENCY = 200, 15, 8
 REPLY = "Hello, guest {}. " + "Here are the notes that you asked for. " * 25
 
 
-def cpu_ratios():
-    """Runs in its own process, so that the server's CPU time is not counted. The forms take turns, after a warm-up."""
+def cpu_ratio(name):
+    """Runs in its own process, so that it is charged neither the server's CPU time nor another form's garbage."""
     from concurrent.futures import ThreadPoolExecutor
 
     import anthropic
@@ -52,12 +52,11 @@ def cpu_ratios():
         "replay": replayed,
     }
     with sj.Engine(votes=1, concurrency=CONCURRENCY) as engine:
-        rounds = [{name: (cpu_time(form), cpu_time(bare)) for name, form in forms.items()} for _ in range(ROUNDS + 1)]
+        rounds = [(cpu_time(forms[name]), cpu_time(bare)) for _ in range(ROUNDS + 1)][1:]  # the first is a warm-up
     if engine.tally.cached:
         raise RuntimeError("some calls were not made")
     # Totals, because a full garbage collection adds a fifth to the round that it lands in. A median may miss them all.
-    totals = {name: [sum(each[name][side] for each in rounds[1:]) for side in (0, 1)] for name in forms}
-    print(json.dumps({name: ours / theirs for name, (ours, theirs) in totals.items()}))
+    print(sum(ours for ours, _ in rounds) / sum(theirs for _, theirs in rounds))
 
 
 def grade_many(runs):
@@ -85,8 +84,9 @@ def in_a_process(call, env=None):
 
 def cpu_holds():
     with ModelServer(lambda request: verdict("pass", evidence=["Hello"])) as server:
-        measured = in_a_process("cpu_ratios()", {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_API_KEY": DUMMY_KEY})
-    held = [report(f"CPU time of {name} / bare SDK", ratio, 2) for name, ratio in json.loads(measured.stdout).items()]
+        env = {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_API_KEY": DUMMY_KEY}
+        measured = {name: in_a_process(f"cpu_ratio({name!r})", env) for name in ("agrade", "grade_many", "replay")}
+    held = [report(f"CPU time of {name} / bare SDK", float(each.stdout), 2) for name, each in measured.items()]
     return all(held)
 
 

@@ -122,4 +122,4 @@ def _verdict_from_votes(criterion: Criterion, result: VoteResult) -> CriterionVe
 
 def _verdict(criterion: Criterion, low: float, high: float, **fields: Any) -> CriterionVerdict:
     outcome: Any = _OUTCOMES[low] if low == high else "error"
-    return CriterionVerdict(**criterion.model_dump(), outcome=outcome, credit=low, credit_max=high, **fields)
+    return CriterionVerdict(**vars(criterion), outcome=outcome, credit=low, credit_max=high, **fields)
