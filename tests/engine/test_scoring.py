@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 
 import skilljudge as sj
+from skilljudge.testing import ScriptedJudge
 from tests.graders.checking import ran, saved
 from tests.support.build import call, grader_file, stream, write_case, write_files
 
@@ -145,6 +146,21 @@ def test_two_arms_do_not_score_what_only_the_subject_could_pass(grader, scored):
     assert with_subject.verdicts[0].scored == scored
     assert len(without.verdicts) == 1 + scored
     assert sj.grade(sj.Case(name="c", graders=graders), ran()).verdicts[0].scored
+
+
+@pytest.mark.parametrize(
+    "keys", [{"type": "llm"}, {"type": "rubric"}, {"type": "baseline", "baseline_file": "old.jsonl"}]
+)
+def test_two_arms_do_not_score_a_judged_grader_of_the_plugins_own_mocks(keys):
+    asked = stream(call("mcp__plugin_kit_desk__ask"))
+    write_files({".claude-plugin/plugin.json": '{"name": "kit"}', ".mcp.json": '{"mcpServers": {"desk": {}}}'}, "kit")
+    graders = {"asks": grader_file("- It asks.", focus="mock_calls", **keys), "done": grader_file("Done", type="regex")}
+    write_files(
+        {"greet/mocks/desk/ask.md": "An answer.", "greet/old.jsonl": asked}, write_case(root="kit/evals", **graders)
+    )
+    write_files({"with/1.jsonl": asked, "without/1.jsonl": stream()}, "runs/greet")
+    [case] = sj.replay("kit", "runs", judge=ScriptedJudge()).cases
+    assert [[each.grader for each in run.verdicts if each.scored] for run in case.runs] == [["done"], ["done"]]
 
 
 def test_if_every_grader_would_be_left_out_none_is():

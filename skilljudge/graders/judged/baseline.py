@@ -13,7 +13,6 @@ from skilljudge.graders.judged.base import JudgedGrader
 from skilljudge.graders.judged.criteria import Criterion
 from skilljudge.graders.judged.sections import Focus, graded_sections
 from skilljudge.judges.question import PromptSection, Question
-from skilljudge.runs.case_context import CaseContext
 from skilljudge.runs.run import Run
 from skilljudge.runs.workspace.base import MissingOutputError
 
@@ -28,9 +27,6 @@ class Baseline(JudgedGrader):
     """The respect in which the two runs are compared."""
     focus: Focus = "trace"
     """What the judge is shown: a target, or a list of targets."""
-
-    def needs_subject(self, setting: CaseContext) -> bool:
-        return False  # Whatever its focus, it is scored in both arms.
 
     def question_builder(self, run: Run) -> Callable[[Criterion], Question]:
         return lambda criterion: Question(
