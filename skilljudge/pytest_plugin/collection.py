@@ -14,20 +14,19 @@ from skilljudge.engine.engine import Engine, start_job
 from skilljudge.engine.job import Job
 from skilljudge.engine.results.calibration import CalibrationResult
 from skilljudge.engine.results.replay import ReplayResult
-from skilljudge.errors import GradingError, SkillJudgeError
+from skilljudge.errors import GradingError, LoadError, SkillJudgeError
 from skilljudge.files import relative_path
 from skilljudge.judges.options import JudgeOptions
 from skilljudge.parsing.load_log import LoadLog
 from skilljudge.pytest_plugin.options import chosen_suites, grading_options, paths
 from skilljudge.reports.words import one_line, printable
-from skilljudge.suites.loading import load_suite
 from skilljudge.suites.suite import Suite
 from skilljudge.testing import assert_passes, explain
 from skilljudge.workflows.calibrate.calibrate import calibrate
 from skilljudge.workflows.calibrate.graders_under_test import GraderUnderTest, find_graders
 from skilljudge.workflows.calibrate.options import CalibrateOptions
 from skilljudge.workflows.replay.options import ReplayOptions
-from skilljudge.workflows.replay.replay import Replay
+from skilljudge.workflows.replay.replay import Replay, Runs, read_suite_and_runs
 
 Grading = Callable[[], ReplayResult | CalibrationResult]
 
@@ -97,12 +96,15 @@ class SuiteTests(pytest.Collector):
 
     def collect(self) -> list[pytest.Item]:
         only = self.config.getoption("skilljudge_only")
+        roots = paths(self.config.invocation_params.dir, self.config.getoption("skilljudge_runs") or [])
         try:
-            suite = load_suite(self.path)
+            suite, runs = read_suite_and_runs(self.path, roots or None)
+            if suite.problems:
+                raise LoadError(suite.problems)
             _warn(self, suite.warnings)
             suite = replace(suite, warnings=())
             tests = [
-                *(self._runs(suite) if only != "examples" else ()),
+                *(self._runs(suite, runs) if only != "examples" else ()),
                 *(self._examples(suite) if only != "runs" else ()),
             ]
         except SkillJudgeError as error:
@@ -111,12 +113,11 @@ class SuiteTests(pytest.Collector):
             raise self.CollectError(f"{self.name} has no {only or 'cases'} to test.")
         return tests
 
-    def _runs(self, suite: Suite) -> Iterator[pytest.Item]:
-        roots = paths(self.config.invocation_params.dir, self.config.getoption("skilljudge_runs") or [])
+    def _runs(self, suite: Suite, runs: Runs | None) -> Iterator[pytest.Item]:
         start = partial(
             start_job, self._collection.engine, self._collection.options_beside_engine(ReplayOptions), ReplayOptions
         )
-        found = Replay.prepare(suite, roots or None, start().options)
+        found = Replay.prepare(suite, runs, start().options)
         _warn(self, found.warnings)
         for index, case in enumerate(found.suite.cases):
             yield self._test(f"runs[{case.name}]", partial(_replay_case, found, index, start))

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import skilljudge as sj
+from tests.integrations.test_pytest_plugin import run_pytest
 from tests.support.build import grader_file, write_case, write_files
 from tests.support.claude_cli import needs_cli
 from tests.support.model_server import Reply
@@ -146,6 +147,16 @@ def test_replay_takes_the_newest_runs_of_a_set_and_passes_nothing_that_was_not_r
 
     write_set("Q:new", root="kit/skills/notes-pro/evals")
     assert sorted(case.outcome for case in sj.replay("kit").cases) == ["error", "pass", "pass"]
+
+
+@needs_cli
+def test_pytest_finds_the_runs_of_sets_that_were_measured_together(measured):
+    write_plugin()
+    notes = write_set("Q:a", root="kit/skills/notes/evals")
+    write_set(negative("Q:a"), root="kit/skills/other/evals")
+    measured()
+    assert [*run_pytest("--skilljudge", notes).tests.values()] == ["pass"]
+    assert [*run_pytest("--skilljudge", "kit").tests.values()] == ["pass", "pass"]
 
 
 @needs_cli
