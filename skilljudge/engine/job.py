@@ -17,8 +17,9 @@ from skilljudge.concurrency import (
     run_sync,
     submit,
 )
-from skilljudge.engine import workers
+from skilljudge.engine.executors import check_on_executor, grade_on_executor
 from skilljudge.engine.options import Progress
+from skilljudge.engine.process_pool import grade_on_every_core
 from skilljudge.engine.results.replay import RunResult
 from skilljudge.engine.tasks import CheckedRun, GradingTask, check_overlapping
 from skilljudge.errors import GradingError, UsageError
@@ -293,9 +294,9 @@ class Job:
 
     def _grade_without_judge(self, tasks: Sequence[GradingTask], fork: bool) -> Iterator[RunResult]:
         if executor := self.options.get("executor"):
-            results = workers.grade_on_executor(tasks, executor)
+            results = grade_on_executor(tasks, executor)
         else:
-            results = workers.grade_on_every_core(tasks) if fork else (task.grade_without_judge() for task in tasks)
+            results = grade_on_every_core(tasks) if fork else (task.grade_without_judge() for task in tasks)
         return self._reporting("Grading", results, len(tasks))
 
     def _grade_with_judge(self, tasks: Sequence[GradingTask]) -> list[RunResult]:
@@ -304,7 +305,7 @@ class Job:
         return self.ask_each(
             lambda: zip(
                 tasks,
-                workers.check_on_executor(tasks, executor) if executor else map(GradingTask.check, tasks),
+                check_on_executor(tasks, executor) if executor else map(GradingTask.check, tasks),
                 strict=True,
             ),
             len(tasks),

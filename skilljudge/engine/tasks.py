@@ -1,8 +1,6 @@
 """One run to grade, and the steps of grading it."""
 
-import contextlib
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,8 +10,6 @@ from skilljudge.concurrency import free_caller_loop, results_in_order, submit
 from skilljudge.engine.case_grader import CaseGrader, PendingVerdict
 from skilljudge.engine.results.replay import RunResult
 from skilljudge.engine.validity.check import Provenance
-from skilljudge.errors import LoadError
-from skilljudge.files import MEGABYTE
 from skilljudge.graders.verdict import Verdict
 from skilljudge.runs.formats.source import TranscriptSource
 from skilljudge.runs.run import Run
@@ -26,7 +22,6 @@ CheckedRun = tuple[Run, list[Verdict]]
 """A run that has been read, and its deterministic verdicts."""
 _Started = tuple["GradingTask", Run, list[Verdict | PendingVerdict]]
 _READ_AHEAD = 8
-_BYTES_IN_A_BATCH = 4 * MEGABYTE
 
 
 class GradingTask(NamedTuple):
@@ -71,49 +66,6 @@ class GradingTask(NamedTuple):
         elif isinstance(run.files, Path):
             run = replace(run, files=folder / run.files)
         return GradingTask(self.grader.relative_to(folder), run, self.provenance)
-
-
-def grade_in_batches(tasks: Sequence[GradingTask]) -> list[RunResult]:
-    """`grade_without_judge` for each task, whose graders must all be built in.
-
-    Each step, and each grader, takes a batch of runs in turn. Its code then stays in the processor's cache.
-    """
-    results, seen = [], dict[tuple[object, ...], Verdict]()
-    unread = deque(tasks)
-    while batch := _load_batch(unread):
-        graders = [task.grader.graders_for(run) for task, run in batch]
-        verdicts: list[list[Verdict]] = [[] for _ in batch]
-        for position in range(max(map(len, graders))):
-            for (task, run), own, found in zip(batch, graders, verdicts, strict=True):
-                if position < len(own):
-                    found.append(_shared(task.grader.check(own[position], run), seen))
-        for (task, run), found in zip(batch, verdicts, strict=True):
-            results.append(task.grader.score(run, found, task.provenance))
-        batch.clear()  # Before the next is loaded, which can then use the same memory.
-    return results
-
-
-def _load_batch(unread: deque[GradingTask]) -> list[tuple[GradingTask, Run]]:
-    """Take the next tasks, with their runs. A batch is in memory all at once, so a large transcript ends one."""
-    sources, size = deque[tuple[GradingTask, TranscriptSource | None]](), 0
-    while unread and size < _BYTES_IN_A_BATCH:
-        task, source = unread.popleft(), None
-        if isinstance(task.run, SavedRun):
-            with contextlib.suppress(LoadError):  # Loading the run reports this.
-                source = TranscriptSource.from_file(task.run.trace)
-                size += len(source.data)
-        sources.append((task, source))
-    batch = []
-    while sources:  # Each is let go once it is read, because it may hold all of its records.
-        task, source = sources.popleft()
-        batch.append((task, task.load_in_context(source)))
-    return batch
-
-
-def _shared(verdict: Verdict | PendingVerdict, seen: dict[tuple[object, ...], Verdict]) -> Verdict:
-    """An equal verdict that has been seen, or else this one. Most repeat, and one object is less to keep and send."""
-    assert not isinstance(verdict, PendingVerdict)  # No built-in grader is async.
-    return verdict if verdict.position else seen.setdefault(tuple(verdict.__dict__.values()), verdict)
 
 
 def check_overlapping(

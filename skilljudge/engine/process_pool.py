@@ -1,38 +1,32 @@
-"""Reading runs and applying deterministic graders in other processes: the user's executor, or a forked pool."""
+"""Grading a large replay on every core, in a pool of forked processes. Only the command line does this."""
 
 import contextlib
-import functools
 import gc
 import os
 import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from pydantic import TypeAdapter
-
-from skilljudge.concurrency import results_in_order
+from skilljudge.engine.case_grader import PendingVerdict
 from skilljudge.engine.results.replay import CaseResult, ReplayResult, RunResult
 from skilljudge.engine.results.summary import Summary
-from skilljudge.engine.tasks import CheckedRun, GradingTask, grade_in_batches
-from skilljudge.errors import GradingError
+from skilljudge.engine.tasks import GradingTask
+from skilljudge.errors import LoadError
 from skilljudge.files import MEGABYTE
 from skilljudge.graders.registry import is_built_in
 from skilljudge.graders.verdict import Verdict
+from skilljudge.runs.formats.source import TranscriptSource
+from skilljudge.runs.run import Run
 from skilljudge.runs.storage.saved import SavedRun
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Future
 
-Result = TypeVar("Result")
-
-_CHUNK_SIZE = 40
 _FORKED_CHUNK_SIZE = 128
-_CHECKED_CHUNKS_AHEAD = 8
-"""These hold whole transcripts until the judge has seen them."""
+_BYTES_IN_A_BATCH = 4 * MEGABYTE
 _RUNS_WORTH_A_POOL = 400
 _MAX_PROCESSES = 8
 _CHUNKS_AHEAD = 3
@@ -41,17 +35,6 @@ _SWITCH_SECONDS = 0.0005
 
 _inherited_chunks: list[Sequence[GradingTask]] = []
 """Forked workers inherit these, so only their numbers are sent."""
-
-
-def grade_on_executor(tasks: Sequence[GradingTask], executor: "Executor") -> Iterator[RunResult]:
-    for document in _on_executor(_grade_chunk, tasks, executor, ahead=max(len(tasks), 1)):
-        yield from _result_list().validate_json(document)
-
-
-def check_on_executor(tasks: Sequence[GradingTask], executor: "Executor") -> Iterator[CheckedRun]:
-    """Each run comes back with its verdicts, so that the judge sees the same reading of it."""
-    for checked in _on_executor(_check_chunk, tasks, executor, ahead=_CHECKED_CHUNKS_AHEAD):
-        yield from checked
 
 
 def grade_on_every_core(tasks: Sequence[GradingTask]) -> Iterator[RunResult]:
@@ -137,49 +120,6 @@ def _grade_inherited_chunk(number: int) -> bytes:
     return pickle.dumps(grade_in_batches(_inherited_chunks[number]))
 
 
-class _Chunk:
-    """Tasks on their way to an executor. Dask would take a list or a tuple apart, but leaves a plain object whole."""
-
-    def __init__(self, tasks: Sequence[GradingTask]) -> None:
-        self._tasks = tasks
-        self._folder = _current_folder()
-        # Dask answers equal calls from memory, though the files may have changed since.
-        self._nonce = os.urandom(16)
-
-    def tasks(self) -> Iterator[GradingTask]:
-        """With the sender's relative paths. Changing to its folder would disturb the worker's other threads."""
-        if self._folder is None or self._folder == _current_folder():
-            return iter(self._tasks)
-        return (task.relative_to(self._folder) for task in self._tasks)
-
-
-def _on_executor(
-    work: Callable[[_Chunk], Result], tasks: Sequence[GradingTask], executor: "Executor", ahead: int
-) -> Iterator[Result]:
-    try:
-        yield from results_in_order((executor.submit(work, _Chunk(chunk)) for chunk in _chunks(tasks)), ahead, ahead)
-    except Exception as error:  # Grading turns its own faults into verdicts, so this came from the executor.
-        raise GradingError(
-            "executor_failed",
-            f"The runs were not graded: a worker was lost, or the work could not be sent to it "
-            f"({type(error).__name__}: {error!s:.300}). "
-            "Another process needs graders that it can unpickle, such as functions at the top level of a module.",
-        ) from error
-
-
-def _grade_chunk(chunk: _Chunk) -> bytes:
-    # JSON crosses between processes several times faster than pickled models.
-    return _result_list().dump_json([task.grade_without_judge() for task in chunk.tasks()])
-
-
-def _check_chunk(chunk: _Chunk) -> list[CheckedRun]:
-    return [task.check() for task in chunk.tasks()]
-
-
-def _chunks(tasks: Sequence[GradingTask]) -> list[Sequence[GradingTask]]:
-    return [tasks[start : start + _CHUNK_SIZE] for start in range(0, len(tasks), _CHUNK_SIZE)]
-
-
 def _shrinking_chunks(tasks: Sequence[GradingTask], processes: int) -> Iterator[Sequence[GradingTask]]:
     """A worker is given chunks ahead. The last are small, so that the processes finish together."""
     start = 0
@@ -189,13 +129,44 @@ def _shrinking_chunks(tasks: Sequence[GradingTask], processes: int) -> Iterator[
         start += size
 
 
-def _current_folder() -> Path | None:
-    try:
-        return Path.cwd()
-    except FileNotFoundError:
-        return None
+def grade_in_batches(tasks: Sequence[GradingTask]) -> list[RunResult]:
+    """`grade_without_judge` for each task, whose graders must all be built in.
+
+    Each step, and each grader, takes a batch of runs in turn. Its code then stays in the processor's cache.
+    """
+    results, seen = [], dict[tuple[object, ...], Verdict]()
+    unread = deque(tasks)
+    while batch := _load_batch(unread):
+        graders = [task.grader.graders_for(run) for task, run in batch]
+        verdicts: list[list[Verdict]] = [[] for _ in batch]
+        for position in range(max(map(len, graders))):
+            for (task, run), own, found in zip(batch, graders, verdicts, strict=True):
+                if position < len(own):
+                    found.append(_shared(task.grader.check(own[position], run), seen))
+        for (task, run), found in zip(batch, verdicts, strict=True):
+            results.append(task.grader.score(run, found, task.provenance))
+        batch.clear()  # Before the next is loaded, which can then use the same memory.
+    return results
 
 
-@functools.cache
-def _result_list() -> TypeAdapter[list[RunResult]]:
-    return TypeAdapter(list[RunResult])
+def _load_batch(unread: deque[GradingTask]) -> list[tuple[GradingTask, Run]]:
+    """Take the next tasks, with their runs. A batch is in memory all at once, so a large transcript ends one."""
+    sources, size = deque[tuple[GradingTask, TranscriptSource | None]](), 0
+    while unread and size < _BYTES_IN_A_BATCH:
+        task, source = unread.popleft(), None
+        if isinstance(task.run, SavedRun):
+            with contextlib.suppress(LoadError):  # Loading the run reports this.
+                source = TranscriptSource.from_file(task.run.trace)
+                size += len(source.data)
+        sources.append((task, source))
+    batch = []
+    while sources:  # Each is let go once it is read, because it may hold all of its records.
+        task, source = sources.popleft()
+        batch.append((task, task.load_in_context(source)))
+    return batch
+
+
+def _shared(verdict: Verdict | PendingVerdict, seen: dict[tuple[object, ...], Verdict]) -> Verdict:
+    """An equal verdict that has been seen, or else this one. Most repeat, and one object is less to keep and send."""
+    assert not isinstance(verdict, PendingVerdict)  # No built-in grader is async.
+    return verdict if verdict.position else seen.setdefault(tuple(verdict.__dict__.values()), verdict)
