@@ -142,7 +142,7 @@ class CredentialScan:
 class SharedRecord(Record):
     """A document that people pass on. Credentials in it are masked when it is made or read, and a warning says so.
 
-    To spare reading a large one all at once, give `model_validate` a `CredentialScan` of its parts as the `context`.
+    If its parts have been scanned already, give `model_validate` that `CredentialScan` as the `context`.
     """
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skilljudge.cli import exit_codes
-from skilljudge.cli.json_output import print_json
+from skilljudge.cli.json_output import SerializedCase, print_json
 from skilljudge.cli.parsing import Flags
 from skilljudge.cli.progress import showing_progress
 from skilljudge.engine.results.base import Result
@@ -80,12 +80,12 @@ def run_live_workflow(workflow: Callable[..., Result], arguments: list[object], 
     return deliver(result, flags)
 
 
-def deliver(result: Result, flags: Flags) -> int:
+def deliver(result: Result, flags: Flags, serialized: Sequence[SerializedCase] = ()) -> int:
     """Compare, save and print the result, and return its exit code."""
     try:
         result = _compared(result, flags)
     finally:  # What was paid for is saved and shown, whatever else goes wrong.
-        save_and_print(result, flags, problems_of(result), warnings_of(result))
+        save_and_print(result, flags, problems_of(result), warnings_of(result), serialized)
     if problems_of(result):
         return exit_codes.BAD_INPUT
     gate = with_comparison(result)[-1]
@@ -100,12 +100,19 @@ def deliver(result: Result, flags: Flags) -> int:
     return code
 
 
-def save_and_print(record: Record, flags: Flags, problems: Sequence[str], warnings: Sequence[str]) -> None:
+def save_and_print(
+    record: Record,
+    flags: Flags,
+    problems: Sequence[str],
+    warnings: Sequence[str],
+    serialized: Sequence[SerializedCase] = (),
+) -> None:
     try:
         _write_reports(record, flags.get("report", ()))
     finally:
         try:
-            _print(record, flags, problems, warnings)
+            _print_problems(problems, warnings, verbose=flags.get("verbose", False))
+            _print(record, flags, serialized)
             sys.stdout.flush()
         except BrokenPipeError:  # A reader such as `head` has seen enough, which changes no outcome.
             discard_output()
@@ -151,8 +158,7 @@ def tell(message: str) -> None:
     print(one_line(message), file=sys.stderr)
 
 
-def _print(result: Record, flags: Flags, problems: Sequence[str], warnings: Sequence[str]) -> None:
-    verbose = flags.get("verbose", False)
+def _print_problems(problems: Sequence[str], warnings: Sequence[str], *, verbose: bool) -> None:
     for problem in problems:
         tell(problem)
     # The last warnings matter most, such as why the judge stopped, so hide the first ones.
@@ -161,14 +167,17 @@ def _print(result: Record, flags: Flags, problems: Sequence[str], warnings: Sequ
         tell(f"warning: {warning}")
     if hidden:
         tell(f"… and {hidden} more warnings. --verbose lists them all.")
+
+
+def _print(result: Record, flags: Flags, serialized: Sequence[SerializedCase]) -> None:
     if flags.get("json"):
-        print_json(result, flags.get("written_cases", ()))
+        print_json(result, serialized)
         for summary in map(summary_of, with_comparison(result) if isinstance(result, Result) else ()):
             tell(f"{summary.label}: {summary.text}")
     else:
         from skilljudge.reports.terminal import print_result
 
-        print_result(result, sys.stdout, verbose=verbose)
+        print_result(result, sys.stdout, verbose=flags.get("verbose", False))
 
 
 def _next_step(command: str, flags: Flags, error: LoadError) -> str | None:

@@ -23,7 +23,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(flags: Flags) -> int:
-    from skilljudge.cli.json_output import CaseJson
+    from skilljudge.cli.json_output import SerializedCase
     from skilljudge.cli.output import deliver
     from skilljudge.cli.progress import showing_progress
     from skilljudge.workflows.replay.replay import Replay, read_suite_and_runs, replay_on_every_core
@@ -39,14 +39,14 @@ def run(flags: Flags) -> int:
         request = preview_request(Replay.prepare(suite, runs, options), flags["show_request"])
         print(json.dumps(request, indent=2))
         return PASSED
-    written: list[CaseJson] = []
-    on_case = (lambda case: written.append(CaseJson.from_case(case))) if flags.get("json") else None
+    serialized: list[SerializedCase] = []
+    on_case = (lambda case: serialized.append(SerializedCase.from_case(case))) if flags.get("json") else None
     try:
         with showing_progress() as progress:
             result = replay_on_every_core(suite, runs, on_case, progress=progress, **options)
     except LoadError as error:
         raise LoadError([*suite.problems, *error.problems]) from error
-    return deliver(result, flags | {"written_cases": written})
+    return deliver(result, flags, serialized)
 
 
 def _refuse_results(runs: list[Path]) -> None:

@@ -8,30 +8,26 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from skilljudge.engine.case_grader import PendingVerdict
+from skilljudge.engine.batches import grade_in_batches
 from skilljudge.engine.results.replay import CaseResult, ReplayResult, RunResult
 from skilljudge.engine.results.summary import Summary
 from skilljudge.engine.tasks import GradingTask
-from skilljudge.errors import LoadError
 from skilljudge.files import MEGABYTE
 from skilljudge.graders.registry import is_built_in
 from skilljudge.graders.verdict import Verdict
-from skilljudge.runs.formats.source import TranscriptSource
-from skilljudge.runs.run import Run
+from skilljudge.models import Record
 from skilljudge.runs.storage.saved import SavedRun
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from concurrent.futures import Future, ProcessPoolExecutor
 
-_FORKED_CHUNK_SIZE = 128
-_BYTES_IN_A_BATCH = 4 * MEGABYTE
+_MAX_CHUNK_SIZE = 128
 _RUNS_WORTH_A_POOL = 400
 _MAX_PROCESSES = 8
-_CHUNKS_AHEAD = 3
-"""For each forked worker."""
-_SWITCH_SECONDS = 0.0005
+_CHUNKS_PER_WORKER = 3
+"""How many a worker is given at a time, so that it has work while this process is busy with its own."""
 
 _inherited_chunks: list[Sequence[GradingTask]] = []
 """Forked workers inherit these, so only their numbers are sent."""
@@ -61,43 +57,88 @@ def _pool_size(tasks: Sequence[GradingTask]) -> int:
     return min(len(os.sched_getaffinity(0)), _MAX_PROCESSES) if are_saved else 0
 
 
-def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[list[RunResult]]:
-    import multiprocessing
+class _SentChunk(NamedTuple):
+    """A chunk that a worker grades.
+
+    Its results come back in a file. In the pool's own pipe, half a message from a killed worker would hang the pool.
+    """
+
+    future: "Future[None]"
+    descriptor: int
+
+    def results(self) -> list[RunResult]:
+        import pickle
+
+        self.future.result()
+        with open(self.descriptor, "rb", closefd=False) as file:
+            file.seek(0)
+            return cast("list[RunResult]", pickle.load(file))
+
+
+def _grade_inherited_chunk(number: int, descriptor: int) -> None:
     import pickle
-    from concurrent.futures import ProcessPoolExecutor
+
+    with open(descriptor, "wb", closefd=False) as file:
+        file.seek(0)
+        pickle.dump(grade_in_batches(_inherited_chunks[number]), file)
+
+
+def _on_forked_pool(tasks: Sequence[GradingTask], processes: int) -> Iterator[list[RunResult]]:
+    """Each chunk's results, in order. This process grades a chunk too whenever the workers have enough to do."""
+    import tempfile
 
     _inherited_chunks[:] = _shrinking_chunks(tasks, processes)
-    for record in (Verdict, RunResult):
-        record.model_rebuild()  # Before the fork, so that each is built once, and the larger models reuse it.
+    with contextlib.ExitStack() as stack:
+        stack.callback(_inherited_chunks.clear)
+        files = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(_CHUNKS_PER_WORKER * (processes - 1)))
+        free_descriptors = [file.fileno() for file in files]
+        pool = stack.enter_context(_forked_pool(processes - 1))
+        started: deque[list[RunResult] | _SentChunk] = deque()
+
+        def take_oldest() -> list[RunResult]:
+            if isinstance(oldest := started.popleft(), list):
+                return oldest
+            free_descriptors.append(oldest.descriptor)
+            return oldest.results()
+
+        for number, chunk in enumerate(_inherited_chunks):
+            if free_descriptors:
+                descriptor = free_descriptors.pop()
+                started.append(_SentChunk(pool.submit(_grade_inherited_chunk, number, descriptor), descriptor))
+            else:
+                _build_models(CaseResult, Summary, ReplayResult)  # Not at the end, when the workers would be idle.
+                started.append(grade_in_batches(chunk))
+            while started and (isinstance(started[0], list) or started[0].future.done()):
+                yield take_oldest()
+        while started:
+            yield take_oldest()
+
+
+@contextlib.contextmanager
+def _forked_pool(workers: int) -> "Iterator[ProcessPoolExecutor]":
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    _build_models(Verdict, RunResult)  # Before the fork, so that each is built once.
     gc.freeze()  # Otherwise each collection, in any of the processes, would touch and so copy the shared memory.
     # Once it has freed a block this large, glibc stops handing each batch's memory back to the system: see mallopt(3).
     bytes(16 * MEGABYTE)
-    # A worker waits while a thread here reads its results, and that thread waits this long for each of its turns.
-    switch_interval = sys.getswitchinterval()
-    sys.setswitchinterval(_SWITCH_SECONDS)
     earlier_children = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(processes - 1, multiprocessing.get_context("fork"), initializer=_start_worker)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), initializer=_start_worker)
     try:
-        taken: deque[list[RunResult] | Future[bytes]] = deque()
-        for number, chunk in enumerate(_inherited_chunks):
-            waiting = sum(not isinstance(each, list) and not each.done() for each in taken)
-            if waiting < _CHUNKS_AHEAD * (processes - 1):
-                taken.append(pool.submit(_grade_inherited_chunk, number))
-            else:  # The workers have enough to do, so this process grades a chunk.
-                for model in (CaseResult, Summary, ReplayResult):
-                    model.model_rebuild()  # Once: now, and not at the end, when the workers are idle.
-                taken.append(grade_in_batches(chunk))
-            while taken and (isinstance(taken[0], list) or taken[0].done() or chunk is _inherited_chunks[-1]):
-                first = taken.popleft()
-                yield first if isinstance(first, list) else pickle.loads(first.result())
+        yield pool
     except BaseException:
         for worker in set(multiprocessing.active_children()) - earlier_children:
             worker.kill()  # Otherwise Ctrl-C would wait for the chunks that have started.
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
-        _inherited_chunks.clear()
-        sys.setswitchinterval(switch_interval)
+        pool.shutdown()
+
+
+def _build_models(*models: type[Record]) -> None:
+    """pydantic would otherwise build each on its first use. One that is built already is left alone."""
+    for model in models:
+        model.model_rebuild()
 
 
 def _start_worker() -> None:
@@ -113,60 +154,10 @@ def _start_worker() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _grade_inherited_chunk(number: int) -> bytes:
-    import pickle
-
-    # Left to the pool, the results would be unpickled in another thread, at twice the cost.
-    return pickle.dumps(grade_in_batches(_inherited_chunks[number]))
-
-
 def _shrinking_chunks(tasks: Sequence[GradingTask], processes: int) -> Iterator[Sequence[GradingTask]]:
-    """A worker is given chunks ahead. The last are small, so that the processes finish together."""
+    """The last chunks are small, so that the processes finish together."""
     start = 0
     while start < len(tasks):
-        size = min(max((len(tasks) - start) // (_CHUNKS_AHEAD * processes), 4), _FORKED_CHUNK_SIZE)
+        size = min(max((len(tasks) - start) // (_CHUNKS_PER_WORKER * processes), 4), _MAX_CHUNK_SIZE)
         yield tasks[start : start + size]
         start += size
-
-
-def grade_in_batches(tasks: Sequence[GradingTask]) -> list[RunResult]:
-    """`grade_without_judge` for each task, whose graders must all be built in.
-
-    Each step, and each grader, takes a batch of runs in turn. Its code then stays in the processor's cache.
-    """
-    results, seen = [], dict[tuple[object, ...], Verdict]()
-    unread = deque(tasks)
-    while batch := _load_batch(unread):
-        graders = [task.grader.graders_for(run) for task, run in batch]
-        verdicts: list[list[Verdict]] = [[] for _ in batch]
-        for position in range(max(map(len, graders))):
-            for (task, run), own, found in zip(batch, graders, verdicts, strict=True):
-                if position < len(own):
-                    found.append(_shared(task.grader.check(own[position], run), seen))
-        for (task, run), found in zip(batch, verdicts, strict=True):
-            results.append(task.grader.score(run, found, task.provenance))
-        batch.clear()  # Before the next is loaded, which can then use the same memory.
-    return results
-
-
-def _load_batch(unread: deque[GradingTask]) -> list[tuple[GradingTask, Run]]:
-    """Take the next tasks, with their runs. A batch is in memory all at once, so a large transcript ends one."""
-    sources, size = deque[tuple[GradingTask, TranscriptSource | None]](), 0
-    while unread and size < _BYTES_IN_A_BATCH:
-        task, source = unread.popleft(), None
-        if isinstance(task.run, SavedRun):
-            with contextlib.suppress(LoadError):  # Loading the run reports this.
-                source = TranscriptSource.from_file(task.run.trace)
-                size += len(source.data)
-        sources.append((task, source))
-    batch = []
-    while sources:  # Each is let go once it is read, because it may hold all of its records.
-        task, source = sources.popleft()
-        batch.append((task, task.load_in_context(source)))
-    return batch
-
-
-def _shared(verdict: Verdict | PendingVerdict, seen: dict[tuple[object, ...], Verdict]) -> Verdict:
-    """An equal verdict that has been seen, or else this one. Most repeat, and one object is less to keep and send."""
-    assert not isinstance(verdict, PendingVerdict)  # No built-in grader is async.
-    return verdict if verdict.position else seen.setdefault(tuple(verdict.__dict__.values()), verdict)

@@ -25,7 +25,7 @@ pytestmark = [
 
 # The command line, with each forked worker leaving its id in a file and then doing `{action}`.
 SCRIPT = """
-import os, time
+import os, resource, signal, time
 from skilljudge.cli import run_and_exit
 os.register_at_fork(after_in_child=lambda: open(f"worker-{{os.getpid()}}", "w").close() or {action})
 run_and_exit()
@@ -68,9 +68,18 @@ def is_running(process_id):
         return False
 
 
-@pytest.mark.parametrize("action", ["None", "os._exit(9)"], ids=["workers live", "workers die"])
-def test_the_result_is_that_of_the_library(action):
-    assert printed(action) == from_the_library()
+NO_ROOM = "resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)) or resource.setrlimit(resource.RLIMIT_CORE, (0, 0))"
+FATES = {
+    "live": "None",
+    "die": "os._exit(9)",
+    "have no room for their results": NO_ROOM,
+    "die while they write their results": f"{NO_ROOM} or signal.signal(signal.SIGXFSZ, signal.SIG_DFL)",
+}
+
+
+@pytest.mark.parametrize("fate", FATES)
+def test_the_result_is_that_of_the_library_if_the_workers(fate):
+    assert printed(FATES[fate]) == from_the_library()
 
 
 def test_runs_that_differ_in_size_graders_and_ending_keep_their_own_verdicts():

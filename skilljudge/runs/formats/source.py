@@ -21,6 +21,8 @@ class TranscriptSource:
     def __init__(self, data: bytes, path: StrPath | None = None) -> None:
         self.data = data.removeprefix(codecs.BOM_UTF8)
         self.path = path
+        self.size = len(data)
+        """In bytes. A reader adds the size of any other file that it reads for this transcript."""
         self.damage: list[str] = []
         """The places where records could not be read, such as "line 7"."""
 

@@ -87,7 +87,7 @@ class SavedRun(NamedTuple):
             record=record,
         )
 
-    def load(self, setting: CaseContext = NO_CONTEXT, source: TranscriptSource | None = None) -> Run:
+    def load(self, context: CaseContext = NO_CONTEXT, source: TranscriptSource | None = None) -> Run:
         """Read it, or use its `source` if that has been read. A run that cannot be read comes back `broken`."""
         before, saved_hash, is_changed = self.files_before, self.record and self.record.trace_hash, False
         try:
@@ -109,7 +109,7 @@ class SavedRun(NamedTuple):
             apply_ending(transcript, self.ending, self.ending_detail)
         if is_changed:
             apply_ending(transcript, "incomplete", _TRACE_CHANGED)
-        run = Run(transcript, self.id, self.arm, self.trace, self.workspace, before, setting)
+        run = Run(transcript, self.id, self.arm, self.trace, self.workspace, before, context)
         if self.workspace_was_saved and not self.workspace and not before and not FileHistory(transcript).files:
             return replace(run, files={})
         return run

@@ -182,6 +182,7 @@ def _subagent_rows(path: Path, parent: TranscriptSource) -> list[SessionRow]:
     except LoadError:
         parent.damage.append(path.name)
         return []
+    parent.size += source.size
     rows = [row for row in _decode(source, vital=_TURNS) if row.type in _TURNS or row.unknown_record]
     parent.damage += [f"{place} of {path.name}" for place in source.damage]
     for row in rows:
