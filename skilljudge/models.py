@@ -122,8 +122,6 @@ class CredentialScan:
                     texts.add(value)
                 elif kind in _HOLD_NO_TEXT:
                     continue
-                elif kind is tuple:
-                    pending.append(value)
                 elif BaseModel in kind.__mro__:  # `isinstance` is slow for pydantic's classes.
                     if id(value) not in seen:
                         seen[id(value)] = value

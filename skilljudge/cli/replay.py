@@ -1,6 +1,7 @@
 """Grade saved runs against a suite."""
 
 import json
+import sys
 from pathlib import Path
 
 from skilljudge.cli.exit_codes import PASSED
@@ -40,7 +41,8 @@ def run(flags: Flags) -> int:
         print(json.dumps(request, indent=2))
         return PASSED
     serialized: list[SerializedCase] = []
-    on_case = (lambda case: serialized.append(SerializedCase.from_case(case))) if flags.get("json") else None
+    is_piped_json = flags.get("json") and not sys.stdout.isatty()  # A terminal gets indented JSON, made at the end.
+    on_case = (lambda case: serialized.append(SerializedCase.from_case(case))) if is_piped_json else None
     try:
         with showing_progress() as progress:
             result = replay_on_every_core(suite, runs, on_case, progress=progress, **options)

@@ -65,7 +65,7 @@ def _on_executor(
 
 
 def _grade_chunk(chunk: _Chunk) -> bytes:
-    # JSON crosses between processes several times faster than pickled models.
+    # JSON crosses between processes faster than pickled models.
     return _result_list().dump_json([task.grade_without_judge() for task in chunk.tasks()])
 
 

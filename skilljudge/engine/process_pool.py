@@ -15,7 +15,6 @@ from skilljudge.engine.results.replay import CaseResult, ReplayResult, RunResult
 from skilljudge.engine.results.summary import Summary
 from skilljudge.engine.tasks import GradingTask
 from skilljudge.files import MEGABYTE
-from skilljudge.graders.registry import is_built_in
 from skilljudge.graders.verdict import Verdict
 from skilljudge.models import Record
 from skilljudge.runs.storage.saved import SavedRun
@@ -50,8 +49,7 @@ def _pool_size(tasks: Sequence[GradingTask]) -> int:
     """0 where forking is unsafe: off Linux, beside other threads, or with users' own graders and programs."""
     if len(tasks) < _RUNS_WORTH_A_POOL or sys.platform != "linux" or threading.active_count() > 1:
         return 0
-    cases = {id(task.grader): task.grader.case for task in tasks}.values()
-    if any(grader.runs_a_program or not is_built_in(type(grader)) for case in cases for grader in case.graders):
+    if any(task.grader.runs_users_code for task in tasks):
         return 0
     are_saved = all(isinstance(task.run, SavedRun) for task in tasks)
     return min(len(os.sched_getaffinity(0)), _MAX_PROCESSES) if are_saved else 0

@@ -101,7 +101,7 @@ class Verdict(Record):
     def of(cls, passed: bool, explanation: str = "") -> "Verdict":
         """A pass or a fail."""
         fields = {"outcome": "pass" if passed else "fail", "explanation": explanation}
-        verdict: Verdict = cls.__pydantic_validator__.validate_python(fields)  # Twice as quick as `cls(**fields)`.
+        verdict: Verdict = cls.__pydantic_validator__.validate_python(fields)  # Quicker than `cls(**fields)`.
         return verdict
 
     @classmethod

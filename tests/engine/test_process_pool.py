@@ -38,23 +38,23 @@ def workload(isolated):
     write_files({f"runs/greet/{n}.jsonl": stream(reply="Hello" if n % 7 else "Bye") for n in range(450)})
 
 
-def start(action, *flags):
-    command = [sys.executable, "-c", SCRIPT.format(action=action), "replay", "evals", "runs", "--json", *flags]
+def start(action):
+    command = [sys.executable, "-c", SCRIPT.format(action=action), "replay", "evals", "runs", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, **pipes)
 
 
-def printed(action="None", *flags):
+def printed(action="None"):
     """The JSON of a replay that used the pool, and printed nothing else but its summary."""
-    with start(action, *flags) as process:
+    with start(action) as process:
         document, summary = process.communicate()
     assert workers()
     assert (summary[:6], summary.count("\n")) == ("FAIL: ", 1)
     return document
 
 
-def from_the_library(**options):
-    return sj.replay("evals", "runs", **options).model_dump_json(ensure_ascii=True) + "\n"
+def from_the_library():
+    return sj.replay("evals", "runs").model_dump_json(ensure_ascii=True) + "\n"
 
 
 def workers():

@@ -29,7 +29,7 @@ def preview_request(replay: Replay, wanted: str) -> dict[str, Any]:
     criteria = grader.checklist()
     if not number.isdecimal() or not 1 <= int(number) <= len(criteria):
         raise UsageError(f"{name} has criteria 1 to {len(criteria)}, and no criterion {number}.")
-    run = task.load().within(task.grader.case.setting)
+    run = task.load_in_context()
     if run.ending in ("broken", "aborted"):
         raise UsageError(f"{run.source} is {run.ending}, so it is not judged. Give another run.")
     settings = JudgeSettings.from_options(replay.options, ReplayOptions)

@@ -65,8 +65,7 @@ class Entry:
 
     def load(self) -> Run:
         """The run as its graders see it. Raises MissingRunError."""
-        task = self.read()
-        return task.load_in_context()
+        return self.read().load_in_context()
 
     @property
     def lacks_verdicts(self) -> bool:

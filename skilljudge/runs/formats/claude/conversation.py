@@ -101,7 +101,7 @@ class Conversation:
             self.note_unknown("tool_calls" if message.tool_calls else "function_call", ("calls",), subagent)
         elif content is None:
             self.note_unknown("a message with no content", ("calls", "turns", "reply"), subagent)
-        for block in content if isinstance(content, list) else () if content is None else [Block("text", text=content)]:
+        for block in [Block("text", text=content)] if isinstance(content, str) else content or ():
             kind = block.type
             if kind in CALL_BLOCKS:
                 arguments = block.input
